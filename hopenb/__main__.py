@@ -1,0 +1,5 @@
+import sys
+
+from hopenb.cli import main
+
+sys.exit(main())

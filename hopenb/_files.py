@@ -1,0 +1,121 @@
+"""Files of named arrays, in the safetensors layout: no pickle, and mapped without a copy."""
+
+import json
+import math
+import mmap
+import os
+import uuid
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from hopenb.errors import FormatError
+
+Arrays = dict[str, np.ndarray]
+PathLike = str | os.PathLike[str]
+Layout = Mapping[str, tuple[Any, tuple[int | str, ...]]]  # name: (dtype, sizes or names for sizes)
+
+_VERSION = 1
+_KINDS = {"U": "u", "I": "i", "F": "f"}
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Leave `path` either as it was or whole, even across a power cut."""
+    draft = path.with_name(f"{uuid.uuid4().hex}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def serialise(arrays: Arrays, metadata: dict[str, str] | None = None) -> bytes:
+    return safetensors.numpy.save({name: np.asarray(a, order="C") for name, a in arrays.items()}, metadata)
+
+
+@contextmanager
+def parsing(path: PathLike) -> Iterator[None]:
+    """Blame `path` for whatever goes wrong while its contents are interpreted."""
+    try:
+        yield
+    except (safetensors.SafetensorError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise FormatError(f"{path}: damaged, or not written by hopenb ({error})") from error
+
+
+def map_file(path: Path) -> mmap.mmap:
+    with path.open("rb") as file, parsing(path):
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def view_arrays(path: Path, contents: bytes | mmap.mmap) -> tuple[Arrays, dict[str, str]]:
+    """Read-only views into `contents`, the bytes of the file at `path`, and its metadata."""
+    arrays, end = {}, len(contents)
+    with parsing(path), safetensors.safe_open(path, "np") as header:
+        for name in reversed(header.offset_keys()):  # The format allows no gaps.
+            entry = header.get_slice(name)
+            code, shape = entry.get_dtype(), entry.get_shape()
+            dtype = np.dtype(f"<{_KINDS[code[0]]}{int(code[1:]) // 8}")
+            end -= dtype.itemsize * math.prod(shape)
+            arrays[name] = np.frombuffer(contents, dtype, math.prod(shape), end).reshape(shape)
+        return arrays, header.metadata() or {}
+
+
+def check_layout(arrays: Arrays, layout: Layout) -> None:
+    """Raise ValueError unless the arrays have these types, and sizes of one name agree."""
+    sizes: dict[str, int] = {}
+    for name, (dtype, shape) in layout.items():
+        found = arrays[name].shape
+        wanted = [
+            sizes.setdefault(s, n) if isinstance(s, str) else s for s, n in zip(shape, found, strict=True)
+        ]
+        if not np.issubdtype(arrays[name].dtype, dtype) or list(found) != wanted:
+            raise ValueError(f"{name} is {arrays[name].dtype} {found}")
+
+
+def checksum(arrays: Arrays, details: str = "") -> int:
+    total = zlib.crc32(details.encode())
+    for name, array in sorted(arrays.items()):
+        total = zlib.crc32(f"{name}{array.dtype}{array.shape}".encode() + array.tobytes(), total)
+    return total
+
+
+def save(path: PathLike, kind: str, arrays: Arrays, **details: Any) -> None:
+    """Write a file that stands alone: it names its kind and carries its own checksum."""
+    text = json.dumps(details)
+    metadata = {"kind": kind, "version": str(_VERSION), "details": text, "crc32": str(checksum(arrays, text))}
+    write_atomically(Path(path), serialise(arrays, metadata))
+
+
+def load(path: PathLike, kind: str) -> tuple[Arrays, dict[str, Any]]:
+    """Read back what `save` wrote."""
+    try:
+        arrays, metadata = view_arrays(Path(path), Path(path).read_bytes())
+    except OSError as error:
+        raise FormatError(f"{path}: {error.strerror}") from error
+    if metadata.get("kind") != kind:
+        raise FormatError(f"{path}: not a saved {kind}")
+    with parsing(path):
+        if int(metadata["version"]) > _VERSION:
+            raise FormatError(f"{path}: written by a newer hopenb; upgrade to open it")
+        if int(metadata["crc32"]) != checksum(arrays, metadata["details"]):
+            raise ValueError("wrong checksum")
+        return arrays, json.loads(metadata["details"])
+
+
+def below(arrays: Arrays, prefix: str) -> Arrays:
+    """The arrays whose names start with `prefix`, named by the rest."""
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

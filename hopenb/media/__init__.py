@@ -1,0 +1,1 @@
+"""Files in, upright RGB frames with times out."""

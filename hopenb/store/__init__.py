@@ -1,0 +1,1 @@
+"""Immutable segments under one atomically replaced manifest. Knows arrays, not pictures."""

@@ -1,0 +1,1 @@
+"""Pictures in, features out: proposals, the VGG-16 network, pooling and whitening."""
