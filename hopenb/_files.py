@@ -21,6 +21,7 @@ PathLike = str | os.PathLike[str]
 Layout = Mapping[str, tuple[Any, tuple[int | str, ...]]]  # name: (dtype, sizes or names for sizes)
 
 _VERSION = 1
+_MAX_HEADER = 2**24
 _KINDS = {"U": "u", "I": "i", "F": "f"}
 
 
@@ -52,7 +53,7 @@ def parsing(path: PathLike) -> Iterator[None]:
     """Blame `path` for whatever goes wrong while its contents are interpreted."""
     try:
         yield
-    except (safetensors.SafetensorError, ValueError, LookupError, TypeError, AttributeError) as error:
+    except (OverflowError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise FormatError(f"{path}: damaged, or not written by hopenb ({error})") from error
 
 
@@ -61,17 +62,21 @@ def map_file(path: Path) -> mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def view_arrays(path: Path, contents: bytes | mmap.mmap) -> tuple[Arrays, dict[str, str]]:
-    """Read-only views into `contents`, the bytes of the file at `path`, and its metadata."""
-    arrays, end = {}, len(contents)
-    with parsing(path), safetensors.safe_open(path, "np") as header:
-        for name in reversed(header.offset_keys()):  # The format allows no gaps.
-            entry = header.get_slice(name)
-            code, shape = entry.get_dtype(), entry.get_shape()
-            dtype = np.dtype(f"<{_KINDS[code[0]]}{int(code[1:]) // 8}")
-            end -= dtype.itemsize * math.prod(shape)
-            arrays[name] = np.frombuffer(contents, dtype, math.prod(shape), end).reshape(shape)
-        return arrays, header.metadata() or {}
+def view_arrays(contents: bytes | mmap.mmap, path: PathLike) -> tuple[Arrays, dict[str, str]]:
+    """Read-only views into the contents of the file at `path`, and its metadata. safetensors would copy."""
+    with parsing(path):
+        end = 8 + int.from_bytes(contents[:8], "little")
+        header = json.loads(contents[8 : min(end, _MAX_HEADER)])
+        arrays, metadata, base = {}, header.pop("__metadata__", None) or {}, end
+        for name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
+            dtype = np.dtype(f"<{_KINDS[entry['dtype'][0]]}{int(entry['dtype'][1:]) // 8}")
+            array = np.frombuffer(contents, dtype, math.prod(entry["shape"]), end).reshape(entry["shape"])
+            if entry["data_offsets"] != [end - base, end - base + array.nbytes] or end % dtype.itemsize:
+                raise ValueError(f"{name} is out of place")
+            arrays[name], end = array, end + array.nbytes
+        if end != len(contents):
+            raise ValueError("its length is wrong")
+        return arrays, metadata
 
 
 def check_layout(arrays: Arrays, layout: Layout) -> None:
@@ -79,9 +84,7 @@ def check_layout(arrays: Arrays, layout: Layout) -> None:
     sizes: dict[str, int] = {}
     for name, (dtype, shape) in layout.items():
         found = arrays[name].shape
-        wanted = [
-            sizes.setdefault(s, n) if isinstance(s, str) else s for s, n in zip(shape, found, strict=True)
-        ]
+        wanted = [sizes.setdefault(s, n) if isinstance(s, str) else s for s, n in zip(shape, found, strict=True)]
         if not np.issubdtype(arrays[name].dtype, dtype) or list(found) != wanted:
             raise ValueError(f"{name} is {arrays[name].dtype} {found}")
 
@@ -93,17 +96,23 @@ def checksum(arrays: Arrays, details: str = "") -> int:
     return total
 
 
-def save(path: PathLike, kind: str, arrays: Arrays, **details: Any) -> None:
-    """Write a file that stands alone: it names its kind and carries its own checksum."""
+def dumps(kind: str, arrays: Arrays, **details: Any) -> bytes:
+    """A file that stands alone: it names its kind and carries its own checksum."""
     text = json.dumps(details)
-    metadata = {"kind": kind, "version": str(_VERSION), "details": text, "crc32": str(checksum(arrays, text))}
-    write_atomically(Path(path), serialise(arrays, metadata))
+    return serialise(
+        arrays,
+        {"kind": kind, "version": str(_VERSION), "details": text, "crc32": str(checksum(arrays, text))},
+    )
 
 
-def load(path: PathLike, kind: str) -> tuple[Arrays, dict[str, Any]]:
-    """Read back what `save` wrote."""
+def save(path: PathLike, kind: str, arrays: Arrays, **details: Any) -> None:
+    write_atomically(Path(path), dumps(kind, arrays, **details))
+
+
+def load(path: PathLike, kind: str, contents: bytes | None = None) -> tuple[Arrays, dict[str, Any]]:
+    """Read back what `save` wrote, from `contents` if the file has been read already."""
     try:
-        arrays, metadata = view_arrays(Path(path), Path(path).read_bytes())
+        arrays, metadata = view_arrays(Path(path).read_bytes() if contents is None else contents, path)
     except OSError as error:
         raise FormatError(f"{path}: {error.strerror}") from error
     if metadata.get("kind") != kind:

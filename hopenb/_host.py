@@ -1,13 +1,16 @@
 """What hopenb takes from its host: a folder and a number of threads."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import platformdirs
+
+T = TypeVar("T")
 
 _limit: ContextVar[int | None] = ContextVar("hopenb_threads", default=None)
 
@@ -37,3 +40,9 @@ def limit_threads(count: int | None) -> Iterator[None]:
         yield
     finally:
         _limit.reset(token)
+
+
+def alone(work: Callable[[], T]) -> T:
+    """Do `work` on one thread, as a pool's worker should."""
+    with limit_threads(1):
+        return work()

@@ -25,7 +25,7 @@ def write_video(path: Path, frames: Iterable[np.ndarray], rate: int) -> None:
         stream = container.add_stream("h264", rate, {"preset": "veryfast"})
         for rgb in frames:
             if not stream.codec_context.is_open:
-                stream.height, stream.width = rgb.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = rgb.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
         container.mux(stream.encode())
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from hopenb._boxes import iou
 from hopenb._files import PathLike
+from hopenb._progress import OnProgress
 from hopenb.errors import ArgumentError
 from hopenb.index import Index
-from hopenb.indexing.adding import OnProgress
 from hopenb.media.files import PICTURE_SUFFIXES
 from hopenb.search.hits import Hit
 
@@ -32,16 +32,12 @@ def read_labels(folder: PathLike) -> list[tuple[Path, str, Truth]]:
         labels = []
         for query in json.loads(path.read_bytes()):
             truth = {
-                (os.path.realpath(folder / "media" / source), int(second)): np.array(boxes, float).reshape(
-                    -1, 4
-                )
+                (os.path.realpath(folder / "media" / source), int(second)): np.array(boxes, float).reshape(-1, 4)
                 for source, seconds in query["relevant"].items()
                 for second, boxes in seconds.items()
             }
             if query["id"] not in pictures or not truth:
-                raise ValueError(
-                    f"the query {query['id']!r} needs a picture in queries/ and a relevant frame"
-                )
+                raise ValueError(f"the query {query['id']!r} needs a picture in queries/ and a relevant frame")
             labels.append((pictures[query["id"]], query.get("group", "all"), truth))
     except OSError as error:
         raise ArgumentError(f"{error.filename}: {error.strerror}") from error
@@ -56,10 +52,7 @@ def average_precision(hits: Iterable[Hit], truth: Truth, min_iou: float = 0.0) -
     for hit in hits:
         boxes.setdefault((hit.origin.path or hit.source, round(hit.time or 0)), np.array(hit.box))
     right = np.array(
-        [
-            key in truth and (not len(truth[key]) or iou(truth[key], box).max() >= min_iou)
-            for key, box in boxes.items()
-        ],
+        [key in truth and (not len(truth[key]) or iou(truth[key], box).max() >= min_iou) for key, box in boxes.items()],
         bool,
     )
     return float((right.cumsum() / np.arange(1, len(right) + 1))[right].sum() / len(truth))
@@ -70,13 +63,8 @@ def summarise(labels: list[tuple[Path, str, Truth]], results: Iterable[Iterable[
     for (_, group, truth), hits in zip(labels, results, strict=True):
         measures = {"frames": 0.0, "located": MIN_IOU} if any(map(len, truth.values())) else {"frames": 0.0}
         for measure, min_iou in measures.items():
-            precisions.setdefault(measure, {}).setdefault(group, []).append(
-                average_precision(hits, truth, min_iou)
-            )
-    means = {
-        m: {group: fmean(values) for group, values in sorted(groups.items())}
-        for m, groups in precisions.items()
-    }
+            precisions.setdefault(measure, {}).setdefault(group, []).append(average_precision(hits, truth, min_iou))
+    means = {m: {group: fmean(values) for group, values in sorted(groups.items())} for m, groups in precisions.items()}
     return {measure: {"mean": fmean(groups.values())} | groups for measure, groups in means.items()}
 
 

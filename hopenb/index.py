@@ -15,11 +15,12 @@ import numpy as np
 from hopenb import _host
 from hopenb._boxes import Box
 from hopenb._files import PathLike
+from hopenb._progress import OnProgress
 from hopenb.category.model import Category
 from hopenb.errors import ArgumentError
 from hopenb.hope.parameters import Parameters
 from hopenb.indexing import library, upkeep
-from hopenb.indexing.adding import Added, OnProgress, add_arrays, add_files
+from hopenb.indexing.adding import Added, add_arrays, add_files
 from hopenb.indexing.categories import add_category
 from hopenb.indexing.jobs import check_fps, path_id
 from hopenb.indexing.settings import PRESETS, Settings
@@ -91,18 +92,14 @@ class Index(AbstractContextManager["Index"]):
         """
         wanted = _source(id, tags, start, None if fps is None else check_fps(fps))
         is_picture = isinstance(media, np.ndarray) and media.ndim < 4
-        is_single = isinstance(media, str | bytes | bytearray | memoryview | io.IOBase) or hasattr(
-            media, "read"
-        )
+        is_single = isinstance(media, str | bytes | bytearray | memoryview | io.IOBase) or hasattr(media, "read")
         items = iter([media] if is_picture or is_single or not isinstance(media, Iterable) else media)
         first = list(itertools.islice(items, 1))
         with self._writing():
             if first and isinstance(first[0], np.ndarray) and not is_picture:
                 with self.stream(id or "stream", channels=channels, tags=tags, start=start) as stream:
                     return add_arrays(stream, itertools.chain(first, items), wanted.fps, progress)
-            return add_files(
-                self._store, itertools.chain(first, items), wanted, channels, strict, progress, executor
-            )
+            return add_files(self._store, itertools.chain(first, items), wanted, channels, strict, progress, executor)
 
     def stream(
         self,
@@ -145,9 +142,7 @@ class Index(AbstractContextManager["Index"]):
         **options: Any,
     ) -> list[Results]:
         """As `search` for each query, side by side on one snapshot."""
-        filters = {
-            field.name: options.pop(field.name) for field in fields(Selection) if field.name in options
-        }
+        filters = {field.name: options.pop(field.name) for field in fields(Selection) if field.name in options}
         request = Request(top, selection=Selection(**filters), **options)
         corpus, queries = self._current(), list(queries)
         selected, loaded = (
@@ -256,9 +251,7 @@ def _reopen(path: Path, threads: int | None, choices: dict[str, Any]) -> Index:
     return Index(path, threads=threads, **choices)
 
 
-def _source(
-    id: str | None, tags: Mapping[str, str] | None, start: Moment | None, fps: float | None
-) -> Source:
+def _source(id: str | None, tags: Mapping[str, str] | None, start: Moment | None, fps: float | None) -> Source:
     if not all(isinstance(text, str) for text in [id or "", *itertools.chain(*(tags or {}).items())]):
         raise ArgumentError("an id, and the names and values of tags, must be strings")
     return Source(id or "", fps=fps, tags=dict(tags or {}), start=seconds(start))

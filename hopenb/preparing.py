@@ -29,12 +29,7 @@ def prepare(weights: PathLike | None = None, categories: bool = False) -> Path:
 
 
 def _exercise(folder: Path, threads: int) -> None:
-    frames = (
-        np.random.default_rng(0)
-        .integers(0, 256, (3, 12, 16, 3), np.uint8)
-        .repeat(8, axis=1)
-        .repeat(8, axis=2)
-    )
+    frames = np.random.default_rng(0).integers(0, 256, (3, 12, 16, 3), np.uint8).repeat(8, axis=1).repeat(8, axis=2)
     with Index(folder, resolution=128, threads=threads) as index:
         index.add(frames)
         index.add(frames[0])

@@ -54,7 +54,5 @@ class Watcher:
                 batch.add(Source("frame"), (0, math.inf), None, work())
                 header = {"model": fingerprint(), "settings": asdict(self._settings)}
                 corpus = Corpus(Snapshot(Path(), header, [batch.segment(self._settings.hope)]))
-                self._hits = [
-                    engine.search(corpus, query, self._request, np.ones(1, bool)) for query in self.queries
-                ]
+                self._hits = [engine.search(corpus, query, self._request, np.ones(1, bool)) for query in self.queries]
         return [list(hits) for hits in self._hits]

@@ -34,8 +34,7 @@ def activation_steps(photos):
     for photo in photos:
         outputs = session.run(None, {"input": resize(photo, (224, 224))[None]})
         highest = {
-            name: np.maximum(highest[name], o.max(axis=(0, 1, 2)))
-            for name, o in zip(highest, outputs, strict=True)
+            name: np.maximum(highest[name], o.max(axis=(0, 1, 2))) for name, o in zip(highest, outputs, strict=True)
         }
         grids.append(outputs[-1].reshape(7, 2, 7, 2, -1).max(axis=(1, 3)).transpose(2, 0, 1).ravel())
     values = np.array(grids)
@@ -44,10 +43,7 @@ def activation_steps(photos):
         values = np.maximum(values @ kernel.reshape(len(bias), -1).T + bias, 0)
         highest[name] = values.max(axis=0)
     # A channel that these photos barely wake gets room for those that do.
-    return {
-        f"steps.{name}": np.maximum(top, np.median(top) / 2) / np.float32(255)
-        for name, top in highest.items()
-    }
+    return {f"steps.{name}": np.maximum(top, np.median(top) / 2) / np.float32(255) for name, top in highest.items()}
 
 
 def whitening(name, samples, dimensions, power, weight=1.0):
@@ -80,12 +76,8 @@ def main():
     maps = [network.feature_maps(photo) for photo in photos]
     arrays |= whitening("regions", [regions.raw_features(m.conv5, edge_boxes(m.rgb)) for m in maps], 512, 0.5)
     arrays |= whitening("cells", [cells.layer_features(m)[::3] for m in maps], BITS - COLOUR_DIMENSIONS, 0.25)
-    arrays |= whitening(
-        "colours", [cells.colour_features(m) for m in maps], COLOUR_DIMENSIONS, 0.25, COLOUR_WEIGHT
-    )
-    arrays["cells.rotation"] = np.linalg.qr(np.random.default_rng(0).normal(size=(BITS, BITS)))[0].astype(
-        np.float16
-    )
+    arrays |= whitening("colours", [cells.colour_features(m) for m in maps], COLOUR_DIMENSIONS, 0.25, COLOUR_WEIGHT)
+    arrays["cells.rotation"] = np.linalg.qr(np.random.default_rng(0).normal(size=(BITS, BITS)))[0].astype(np.float16)
     install(arrays)
 
     sample = [cell_columns(m, Settings()) for m in maps[:: len(maps) // UNRELATED_FRAMES][:UNRELATED_FRAMES]]

@@ -46,15 +46,11 @@ def _method(command: argparse.ArgumentParser) -> None:
 
 
 def parser() -> argparse.ArgumentParser:
-    root = argparse.ArgumentParser(
-        "hopenb", description="Find one object in hours of video and folders of photos."
-    )
+    root = argparse.ArgumentParser("hopenb", description="Find one object in hours of video and folders of photos.")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, index: bool = True) -> argparse.ArgumentParser:
-        made = commands.add_parser(
-            name, help=summary, description=summary, argument_default=argparse.SUPPRESS
-        )
+        made = commands.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
         if index:
             made.add_argument("index", metavar="INDEX", help="the index's folder")
         return made
@@ -62,15 +58,9 @@ def parser() -> argparse.ArgumentParser:
     index = command("index", "add videos, photos and folders; what is unchanged is skipped")
     index.add_argument("paths", nargs="*", default=[], metavar="PATH")
     index.add_argument("--fps", type=float, metavar="F", help="samples a second (default 1)")
-    index.add_argument(
-        "--tag", dest="tags", type=pair, action="append", metavar="NAME=VALUE", help="may repeat"
-    )
-    index.add_argument(
-        "--recorded", dest="start", type=date, metavar="DATE", help="the wall-clock start (ISO 8601)"
-    )
-    index.add_argument(
-        "--category", action="append", default=[], metavar="FILE", help="a learned category; may repeat"
-    )
+    index.add_argument("--tag", dest="tags", type=pair, action="append", metavar="NAME=VALUE", help="may repeat")
+    index.add_argument("--recorded", dest="start", type=date, metavar="DATE", help="the wall-clock start (ISO 8601)")
+    index.add_argument("--category", action="append", default=[], metavar="FILE", help="a learned category; may repeat")
     index.add_argument("--scheduler", metavar="ADDRESS", help="index on this Dask cluster")
     _settings(index)
 
@@ -110,15 +100,9 @@ def parser() -> argparse.ArgumentParser:
     _filters(search)
 
     report = command("screen-time", "report how long each object is on screen in each video")
-    report.add_argument(
-        "images", nargs="+", metavar="[NAME=]IMAGE", help="pictures with one name are one object"
-    )
-    report.add_argument(
-        "--min-score", type=float, metavar="S", help="the score that counts as present (default 6)"
-    )
-    report.add_argument(
-        "--gap", type=float, metavar="S", help="the longest absence within an appearance (default 2)"
-    )
+    report.add_argument("images", nargs="+", metavar="[NAME=]IMAGE", help="pictures with one name are one object")
+    report.add_argument("--min-score", type=float, metavar="S", help="the score that counts as present (default 6)")
+    report.add_argument("--gap", type=float, metavar="S", help="the longest absence within an appearance (default 2)")
     report.add_argument("--csv", metavar="FILE", help="save a table")
     _filters(report)
 
@@ -134,9 +118,7 @@ def parser() -> argparse.ArgumentParser:
     add("--negatives", metavar="DIR", help="photos without the category; needed to find it in clutter")
     add("--attributes", type=int, metavar="K", help="how many (default 1000)")
     add("--random", action="store_true", help="split the instances at random")
-    add(
-        "--table", metavar="CSV", help="your own attributes: a row for each instance, its folder's name first"
-    )
+    add("--table", metavar="CSV", help="your own attributes: a row for each instance, its folder's name first")
     add("--features", choices=["vgg", "fisher"], help="what the classifiers see (default vgg)")
     add("--proposals", choices=["edge-boxes", "selective-search"], help="where regions come from")
 

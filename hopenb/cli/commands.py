@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import hopenb
+from hopenb._progress import OnProgress, Progress
 from hopenb.errors import ArgumentError
-from hopenb.indexing.adding import OnProgress, Progress
 from hopenb.reports.results import Results, save_csv, save_hits_csv
 from hopenb.reports.thumbnails import span
 
@@ -51,8 +51,7 @@ def _print_hits(results: list[Results]) -> None:
             box = " ".join(f"{value:.0f}" for value in hit.box)
             print(
                 _printable(
-                    f"{hit.score:7.2f}{' ?'[not hit.verified]} {span(hit):18} [{box}]".ljust(52)
-                    + f" {hit.source}"
+                    f"{hit.score:7.2f}{' ?'[not hit.verified]} {span(hit):18} [{box}]".ljust(52) + f" {hit.source}"
                 )
             )
 
@@ -83,9 +82,7 @@ def index(options: Namespace) -> int:
             **_given(options, "fps tags start"),
         )
     failed += added.failed
-    print(
-        f"{added.frames} frames added from {added.sources} files; {added.unchanged} unchanged, {len(failed)} failed"
-    )
+    print(f"{added.frames} frames added from {added.sources} files; {added.unchanged} unchanged, {len(failed)} failed")
     return 1 if failed else 0
 
 
@@ -133,18 +130,12 @@ def screen_time(options: Namespace) -> None:
 
     queries: dict[str, list[str]] = {}
     for image in options.images:
-        name, path = (
-            image.split("=", 1) if "=" in image and not Path(image).exists() else (Path(image).stem, image)
-        )
+        name, path = image.split("=", 1) if "=" in image and not Path(image).exists() else (Path(image).stem, image)
         queries.setdefault(name, []).append(path)
     rows = hopenb.screen_time(_open(options), queries, **_given(options, f"min_score gap {_FILTERS}"))
     print(f"{'query':16} {'seconds':>9} {'appearances':>11} {'share':>7}  source")
     for row in rows:
-        print(
-            _printable(
-                f"{row.query:16} {row.seconds:9.1f} {row.appearances:11} {row.share:7.1%}  {row.source}"
-            )
-        )
+        print(_printable(f"{row.query:16} {row.seconds:9.1f} {row.appearances:11} {row.share:7.1%}  {row.source}"))
     if "csv" in options:
         save_csv((row._asdict() for row in rows), ScreenTime._fields, options.csv)
 
@@ -158,9 +149,7 @@ def evaluate(options: Namespace) -> None:
 
 def learn(options: Namespace) -> None:
     if not Path(options.file).absolute().parent.is_dir() or Path(options.file).is_dir():
-        raise ArgumentError(
-            f"{options.file}: cannot be written; FILE comes before INSTANCES, in a folder that exists"
-        )
+        raise ArgumentError(f"{options.file}: cannot be written; FILE comes before INSTANCES, in a folder that exists")
     choices = _given(options, "negatives attributes random table features proposals threads")
     with _progress_bar("picture") as progress:
         category = hopenb.learn(options.instances, name=Path(options.file).stem, progress=progress, **choices)
@@ -198,11 +187,7 @@ def check(options: Namespace) -> None:
 
 def info(options: Namespace) -> None:
     facts = _open(options).info()
-    print(
-        json.dumps(facts)
-        if options.json
-        else "\n".join(f"{name:14} {value}" for name, value in facts.items())
-    )
+    print(json.dumps(facts) if options.json else "\n".join(f"{name:14} {value}" for name, value in facts.items()))
 
 
 def demo(options: Namespace) -> None:

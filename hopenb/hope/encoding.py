@@ -21,9 +21,7 @@ def fill_rows(array: np.ndarray, rows: int) -> np.ndarray:
 def encode_frame(features: np.ndarray, boxes: np.ndarray, parameters: Parameters) -> Arrays:
     """A frame's prototypes C_i and its proposals' codes H_i, from unit features (m, d) (lines 2 and 3)."""
     seeds = _seeds(len(features), parameters.prototypes_per_frame, parameters)
-    prototypes, _ = spatial_kmeans(
-        features, boxes, seeds, parameters.spatial_weight, parameters.spatial_iterations
-    )
+    prototypes, _ = spatial_kmeans(features, boxes, seeds, parameters.spatial_weight, parameters.spatial_iterations)
     codes = soft_assign(features, prototypes, parameters.frame_nonzeros, parameters.softness)
     return {
         "frame_prototypes": fill_rows(prototypes, parameters.prototypes_per_frame),

@@ -68,9 +68,7 @@ class Hope:
                 frames[-1]["features"] = vectors
         if len({frame["frame_prototypes"].shape for frame in frames}) != 1:
             raise ArgumentError("fit needs one frame or more, all with features of one length")
-        labels = (
-            np.arange(len(frames)) * chunks // len(frames) if np.ndim(chunks) == 0 else np.asarray(chunks)
-        )
+        labels = np.arange(len(frames)) * chunks // len(frames) if np.ndim(chunks) == 0 else np.asarray(chunks)
         if labels.shape != (len(frames),):
             raise ArgumentError(f"{len(frames)} frames need as many chunk labels, not {labels.shape}")
 
@@ -127,15 +125,11 @@ class Hope:
         cosines = scan.frame_rows(self._cosines(query), Codes(*(part[frames] for part in self.frame_codes)))
         return scan.frame_rows(cosines, self.proposal_codes(frames))
 
-    def search(
-        self, query: np.ndarray, top: int | None = None, scheme: Scheme = "s3", share: float = 0.05
-    ) -> Matches:
+    def search(self, query: np.ndarray, top: int | None = None, scheme: Scheme = "s3", share: float = 0.05) -> Matches:
         """The `top` frames for one feature vector; by default the paper's `share` (alpha) of them."""
         width = self.arrays["prototypes"].shape[1]
         if np.shape(query) != (width,) or not np.isfinite(query).all():
-            raise ArgumentError(
-                f"the query must be {width} finite numbers, not an array of {np.shape(query)}"
-            )
+            raise ArgumentError(f"the query must be {width} finite numbers, not an array of {np.shape(query)}")
         query, top = unit(query), math.ceil(share * len(self)) if top is None else top
         if scheme == "s3":
             scores = self.frame_scores(query)

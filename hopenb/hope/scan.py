@@ -21,9 +21,7 @@ def _row(values: np.ndarray, indices: np.ndarray, weights: np.ndarray, i: int, j
 
 
 @_jit.parallel
-def _frame_maxima(
-    values: np.ndarray, indices: np.ndarray, weights: np.ndarray, z: Unroll, out: np.ndarray
-) -> None:
+def _frame_maxima(values: np.ndarray, indices: np.ndarray, weights: np.ndarray, z: Unroll, out: np.ndarray) -> None:
     for frame in prange(len(indices)):
         best = -FULL_WEIGHT * 2 * _FIXED_ONE
         for row in range(indices.shape[1]):
@@ -32,9 +30,7 @@ def _frame_maxima(
 
 
 @_jit.parallel
-def _frame_rows(
-    values: np.ndarray, indices: np.ndarray, weights: np.ndarray, z: Unroll, out: np.ndarray
-) -> None:
+def _frame_rows(values: np.ndarray, indices: np.ndarray, weights: np.ndarray, z: Unroll, out: np.ndarray) -> None:
     for frame in prange(len(indices)):
         own = values[frame % len(values)]
         for row in range(indices.shape[1]):

@@ -4,10 +4,11 @@ import logging
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from hopenb._progress import OnProgress, Progress
 from hopenb.errors import ArgumentError, MediaError
 from hopenb.indexing import distributed, library, pipeline
 from hopenb.indexing.jobs import DEFAULT_FPS, Job, find, plan
@@ -18,16 +19,6 @@ from hopenb.store.catalog import Source
 from hopenb.store.writer import Store
 
 _log = logging.getLogger(__name__)
-
-
-class Progress(NamedTuple):
-    """Frames done, and expected by the files' headers."""
-
-    done: int
-    total: int
-
-
-OnProgress = Callable[[Progress], bool | None]  # Returning False cancels.
 
 
 @dataclass
@@ -61,9 +52,7 @@ class Added:
             _log.warning("%s", problem)
 
 
-def add_arrays(
-    stream: Stream, frames: Iterable[np.ndarray], fps: float | None, progress: OnProgress | None
-) -> Added:
+def add_arrays(stream: Stream, frames: Iterable[np.ndarray], fps: float | None, progress: OnProgress | None) -> Added:
     """Append frames that are 1 / `fps` apart, after any that the stream has."""
     added, fps = Added(sources=1), fps or DEFAULT_FPS
     advance, first = added.counter(progress, 0), max(stream.last_time + 1 / fps, 0)
@@ -92,9 +81,7 @@ def add_files(
         recipe, touched = library.recipe_of(store.snapshot()), set()
         arguments = jobs, recipe, trouble, advance
         for segment in (
-            distributed.build_segments(*arguments, executor)
-            if executor
-            else pipeline.build_segments(*arguments)
+            distributed.build_segments(*arguments, executor) if executor else pipeline.build_segments(*arguments)
         ):
             library.append(store, segment, growth=0)  # More is coming, so fit again only to seal.
             touched |= segment.catalog.numbers.keys()

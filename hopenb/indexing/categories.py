@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from hopenb._files import Arrays
+from hopenb._progress import OnProgress
 from hopenb.category.model import Category
 from hopenb.errors import MediaError
 from hopenb.indexing import library
-from hopenb.indexing.adding import Added, OnProgress
+from hopenb.indexing.adding import Added
 from hopenb.indexing.jobs import Job
 from hopenb.indexing.pipeline import Trouble, encode_jobs
 from hopenb.indexing.settings import Settings
@@ -56,9 +57,7 @@ def add_category(store: Store, category: Category, progress: OnProgress | None) 
         store.commit(
             lambda old, filled=filled, file=segment.codes_file: replace(  # type: ignore[misc]
                 old,
-                segments=[
-                    s.with_columns(filled.columns) if s.codes_file == file else s for s in old.segments
-                ],
+                segments=[s.with_columns(filled.columns) if s.codes_file == file else s for s in old.segments],
             )
         )
         if added.cancelled:
@@ -78,15 +77,11 @@ def _encoded(
         try:
             media = Media(Path(source.path or ""), source.id)
             if source.path is None or media.digest() != source.digest:
-                raise MediaError(
-                    f"{source.id}: has changed or came from memory; add it again to give it the category"
-                )
+                raise MediaError(f"{source.id}: has changed or came from memory; add it again to give it the category")
         except MediaError as error:
             trouble.failures.append((source.id, error))
             continue
-        frames |= {
-            (source.id, tick): frame for tick, frame in zip(ticks, catalog.frames[samples], strict=True)
-        }
+        frames |= {(source.id, tick): frame for tick, frame in zip(ticks, catalog.frames[samples], strict=True)}
         jobs.append(Job(source, media, (min(ticks), max(ticks) + 1 if source.fps else math.inf)))
 
     def columns_of(maps: Maps) -> Arrays:

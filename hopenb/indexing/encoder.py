@@ -82,9 +82,7 @@ class FrameEncoder:
         before, self._pool3 = self._pool3, Future()
         return partial(self._encode, frame, change, before, self._pool3)
 
-    def _encode(
-        self, frame: Frame, change: Change, before: Future[np.ndarray], after: Future[np.ndarray]
-    ) -> Arrays:
+    def _encode(self, frame: Frame, change: Change, before: Future[np.ndarray], after: Future[np.ndarray]) -> Arrays:
         try:
             if change.patches is None:
                 (pool3,) = network.run("early", frame.rgb)

@@ -25,10 +25,7 @@ def settings_of(snapshot: Snapshot) -> Settings:
 
 def recipe_of(snapshot: Snapshot) -> Recipe:
     files = snapshot.attachment_files
-    categories = (
-        Category.from_bytes(data, snapshot.folder / files[key].name)
-        for key, data in snapshot.attachments.items()
-    )
+    categories = (Category.load(snapshot.folder / files[key].name, data) for key, data in snapshot.attachments.items())
     return Recipe(settings_of(snapshot), tuple(categories))
 
 
@@ -61,8 +58,6 @@ def append(store: Store, segment: Segment, **policy: float) -> None:
 
 def revise_sources(store: Store, revise: Callable[[Source], Source | None]) -> None:
     def change(snapshot: Snapshot) -> Snapshot:
-        return replace(
-            snapshot, segments=[s.with_catalog(s.catalog.revised(revise)) for s in snapshot.segments]
-        )
+        return replace(snapshot, segments=[s.with_catalog(s.catalog.revised(revise)) for s in snapshot.segments])
 
     store.commit(change)

@@ -42,11 +42,6 @@ class Sample(NamedTuple):
     row: Future[Arrays] | None
 
 
-def _alone(work: Callable[[], Arrays]) -> Arrays:
-    with _host.limit_threads(1):
-        return work()
-
-
 def _started(
     jobs: Iterable[Job],
     columns_of: Callable[[Maps], Arrays],
@@ -60,7 +55,7 @@ def _started(
             source = job.identified().source
             for frame in read_frames(job.media, source.fps, fit, job.span, trouble.warnings.append):
                 if work := encoder.plan(frame):
-                    row = pool.submit(_alone, work)
+                    row = pool.submit(_host.alone, work)
                 # A photo's one sample finishes it, so that no commit can fall between the two.
                 end = math.inf if source.fps is None else round((frame.time or 0) * source.fps) + 1
                 yield Sample(source, (done, end), frame.time, row)

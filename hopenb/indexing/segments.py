@@ -45,15 +45,11 @@ class Batch:
         if row is not None:
             if not self._rows or row is not self._rows[-1]:
                 self._rows.append(row)
-            self._samples.append(
-                (len(self._rows) - 1, len(self._sources) - 1, np.nan if time is None else time)
-            )
+            self._samples.append((len(self._rows) - 1, len(self._sources) - 1, np.nan if time is None else time))
 
     def segment(self, parameters: Parameters) -> Segment:
         columns = (
-            {name: np.stack([row[name] for row in self._rows]) for name in self._rows[0]}
-            if self._rows
-            else _NO_FRAMES
+            {name: np.stack([row[name] for row in self._rows]) for name in self._rows[0]} if self._rows else _NO_FRAMES
         )
         frames, owners, times = np.array(self._samples).reshape(-1, 3).T
         return combine([Segment(columns, Catalog.of(self._sources, frames, owners, times))], parameters)
@@ -69,12 +65,8 @@ def combine(segments: Sequence[Segment], parameters: Parameters) -> Segment:
     numbers = {id: number for number, id in enumerate(sources)}
     starts = np.cumsum([0, *map(len, segments)])
     catalogs = [segment.catalog for segment in segments]
-    frames = np.concatenate(
-        [catalog.frames + start for catalog, start in zip(catalogs, starts, strict=False)]
-    )
-    owners = np.concatenate(
-        [np.array([numbers[s.id] for s in c.sources], np.int64)[c.owners] for c in catalogs]
-    )
+    frames = np.concatenate([catalog.frames + start for catalog, start in zip(catalogs, starts, strict=False)])
+    owners = np.concatenate([np.array([numbers[s.id] for s in c.sources], np.int64)[c.owners] for c in catalogs])
     times = np.concatenate([catalog.times for catalog in catalogs])
     if not len(frames):
         return Segment(_NO_FRAMES, Catalog.of(list(sources.values()), frames, owners, times))

@@ -27,9 +27,7 @@ def remove(store: Store, selection: Selection) -> int:
             return catalog.keeping(~doomed)
         return catalog.revised(lambda source: None if selection.has_source(source) else source)
 
-    store.commit(
-        lambda old: replace(old, segments=[s.with_catalog(without(s.catalog)) for s in old.segments])
-    )
+    store.commit(lambda old: replace(old, segments=[s.with_catalog(without(s.catalog)) for s in old.segments]))
     return removed
 
 
@@ -43,9 +41,7 @@ def relocate(store: Store, old: Path, new: Path) -> int:
             moved[source.id] = {"path": path, "id": path if source.id == source.path else source.id}
     for names in moved.values():
         if names["id"] in sources and names["id"] not in moved:
-            raise ArgumentError(
-                f"{names['id']}: is already in the index; remove it before moving another there"
-            )
+            raise ArgumentError(f"{names['id']}: is already in the index; remove it before moving another there")
     library.revise_sources(store, lambda source: replace(source, **moved.get(source.id, {})))  # type: ignore[arg-type]
     return len(moved)
 
@@ -56,9 +52,7 @@ def _live(segment: Segment) -> Segment:
     kept, frames = np.unique(catalog.frames, return_inverse=True)
     if len(kept) == len(segment):
         return segment
-    columns = {
-        name: column if name in Segment.SHARED else column[kept] for name, column in segment.columns.items()
-    }
+    columns = {name: column if name in Segment.SHARED else column[kept] for name, column in segment.columns.items()}
     return Segment(columns, Catalog.of(catalog.sources, frames, catalog.owners, catalog.times))
 
 
@@ -85,16 +79,12 @@ def merge(store: Store, other: Snapshot) -> None:
     """Copy in what `other` has and this index lacks."""
 
     def change(own: Snapshot) -> Snapshot:
-        if own.header != other.header or (
-            own.segments and own.attachments.keys() != other.attachments.keys()
-        ):
+        if own.header != other.header or (own.segments and own.attachments.keys() != other.attachments.keys()):
             raise ArgumentError(f"{other.folder}: has other settings or categories than {own.folder}")
         sources, theirs = own.sources(), other.sources()
         for id in sources.keys() & theirs.keys():
             if not sources[id].same_content(theirs[id]):
-                raise ArgumentError(
-                    f"{id}: differs between {own.folder} and {other.folder}; remove it from one"
-                )
+                raise ArgumentError(f"{id}: differs between {own.folder} and {other.folder}; remove it from one")
         segments = list(own.segments)
         for segment in other.segments:
             if segment.codes_file:

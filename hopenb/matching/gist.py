@@ -71,9 +71,7 @@ def _scan_frames(
             if zones[frame, k] & wanted:
                 low, high = codes[frame, k, 0], codes[frame, k, 1]
                 for probe in range(words.shape[1]):
-                    wrong = distance(
-                        low, high, words[0, probe], words[1, probe], words[2, probe], words[3, probe]
-                    )
+                    wrong = distance(low, high, words[0, probe], words[1, probe], words[2, probe], words[3, probe])
                     closest[probe] = min(closest[probe], wrong)
         best = np.float32(-np.inf)
         for scale in range(len(weights)):

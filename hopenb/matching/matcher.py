@@ -12,7 +12,6 @@ from hopenb.matching.sliding import Cells, Limits, Packed, best_placements
 from hopenb.matching.templates import Template
 
 _MIN_SPREAD = 0.01  # Of cosines; keeps a template that fits few frames from scoring without bound.
-_SIZE_POWER = 0.05  # A large template that matches is better evidence than a small one.
 _VOTE_OVERLAP = 0.2
 
 
@@ -31,9 +30,7 @@ class Placements(NamedTuple):
         best = self.boxes[np.arange(len(scores)), self.scores.argmax(axis=1)]
         lead = scores.clip(-1e9)[:, None] - self.scores
         votes = np.exp(-lead) * (iou(self.boxes, best[:, None]) > _VOTE_OVERLAP) + 1e-12
-        return Placements(
-            scores, np.einsum("nt,ntk->nk", votes / votes.sum(axis=1, keepdims=True), self.boxes)
-        )
+        return Placements(scores, np.einsum("nt,ntk->nk", votes / votes.sum(axis=1, keepdims=True), self.boxes))
 
 
 @dataclass(frozen=True)
@@ -71,8 +68,7 @@ class Matcher:
         rare = counts < 8  # Too long or tall for most photos: assume what a typical template scores.
         chance[rare], spread[rare] = 0.15, 0.04
         extents = np.array([np.multiply(t.extent, 2**t.level) for t in templates])
-        gains = (extents.prod(axis=1) / 32) ** _SIZE_POWER / spread.clip(_MIN_SPREAD)
-        return cls(packed, extents, chance, gains)
+        return cls(packed, extents, chance, 1 / spread.clip(_MIN_SPREAD))
 
     @classmethod
     def joined(cls, matchers: Sequence["Matcher"]) -> "Matcher":
@@ -82,10 +78,7 @@ class Matcher:
         packed = Packed(np.hstack(words), np.concatenate(weights), np.vstack(shifted))
         return cls(
             packed,
-            *(
-                np.concatenate([getattr(m, name) for m in matchers])
-                for name in ("extents", "chance", "gains")
-            ),
+            *(np.concatenate([getattr(m, name) for m in matchers]) for name in ("extents", "chance", "gains")),
         )
 
     def scaled(self, factor: float) -> "Matcher":

@@ -174,9 +174,7 @@ def _match_frame(cells: Cells, templates: Packed, limits: Limits, frame: int, ou
                         (x - left + width / 2) * cell_width,
                         (y - top + height / 2) * cell_height,
                     )
-                    if _is_allowed(
-                        centre_x, centre_y, width * cell_width, height * cell_height, limits, frame
-                    ):
+                    if _is_allowed(centre_x, centre_y, width * cell_width, height * cell_height, limits, frame):
                         lowest, best_y, best_x = costs[y * stride + x], y, x
         if best_y < 0:
             continue

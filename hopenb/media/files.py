@@ -17,10 +17,45 @@ MAX_PIXELS = 2**28
 MAX_ASPECT = 100
 
 PICTURE_SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .png .webp .heic .heif .hif .avif .tif .tiff .gif .bmp".split()
+    [
+        ".jpg",
+        ".jpeg",
+        ".jpe",
+        ".jfif",
+        ".png",
+        ".webp",
+        ".heic",
+        ".heif",
+        ".hif",
+        ".avif",
+        ".tif",
+        ".tiff",
+        ".gif",
+        ".bmp",
+    ]
 )
 VIDEO_SUFFIXES = frozenset(
-    ".mp4 .m4v .mov .3gp .mkv .webm .avi .ts .mts .m2ts .mpg .mpeg .vob .wmv .asf .flv .ogv .mxf .dv".split()
+    [
+        ".mp4",
+        ".m4v",
+        ".mov",
+        ".3gp",
+        ".mkv",
+        ".webm",
+        ".avi",
+        ".ts",
+        ".mts",
+        ".m2ts",
+        ".mpg",
+        ".mpeg",
+        ".vob",
+        ".wmv",
+        ".asf",
+        ".flv",
+        ".ogv",
+        ".mxf",
+        ".dv",
+    ]
 )
 _SYSTEM_FOLDERS = {"@eaDir", "$RECYCLE.BIN", "System Volume Information", "__MACOSX", "lost+found"}
 
@@ -73,9 +108,7 @@ def check_size(size: Size, name: str) -> None:
     if width * height > MAX_PIXELS:
         raise MediaError(f"{name}: {width} x {height} is over the limit of {MAX_PIXELS // 10**6} megapixels")
     if min(size) < 1 or max(size) > MAX_ASPECT * min(size):
-        raise MediaError(
-            f"{name}: {width} x {height} is past the limit of {MAX_ASPECT}:1 on the aspect ratio"
-        )
+        raise MediaError(f"{name}: {width} x {height} is past the limit of {MAX_ASPECT}:1 on the aspect ratio")
 
 
 def walk(folder: Path, on_error: Callable[[MediaError], None]) -> Iterator[Path]:

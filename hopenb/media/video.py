@@ -42,8 +42,8 @@ def _open(media: Media) -> Iterator[tuple[Any, Any]]:
                 raise MediaError(f"{media.name}: holds no video")
             if stream.codec_context is None:
                 raise MediaError(f"{media.name}: the video is damaged, or its codec is unknown")
-            if stream.width:
-                check_size((stream.width, stream.height), media.name)
+            if stream.codec_context.width:
+                check_size((stream.codec_context.width, stream.codec_context.height), media.name)
             yield container, stream
 
 
@@ -88,14 +88,12 @@ class _Reader:
         self._usual_length = 1 / float(stream.guessed_rate or 25)
         self._read_until, self._frames_read = 0.0, 0
         self.damage = ""
-        stream.thread_type, stream.thread_count = "AUTO", min(_host.threads(), 16)
+        stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", min(_host.threads(), 16)
 
     def showings(self, start: float) -> Iterator[tuple[Any, float, float]]:
         """Each frame with the times at which it appears and goes, from `start` or a little before."""
         if start > _JUMP and not self._splices:  # Frames just after a key frame may need earlier ones.
-            self._container.seek(
-                int((self._origin + start - 2) / self._stream.time_base), stream=self._stream
-            )
+            self._container.seek(int((self._origin + start - 2) / self._stream.time_base), stream=self._stream)
         held, since, until, shift = None, 0.0, 0.0, 0.0
         for frame in self._frames():
             stamp = frame.best_effort_timestamp
@@ -104,9 +102,7 @@ class _Reader:
                 if self._splices and not -1 < time - since < _JUMP:
                     shift, time = shift + until - time, until
                 if time - since > MAX_GAP:
-                    raise MediaError(
-                        f"{self._name}: its clock jumps past the limit of {MAX_GAP // 3600} hours"
-                    )
+                    raise MediaError(f"{self._name}: its clock jumps past the limit of {MAX_GAP // 3600} hours")
                 time = max(time, since)
                 yield held, since, time
             length = float(frame.duration * self._stream.time_base) or self._usual_length
@@ -164,9 +160,7 @@ class _Reader:
         following = bisect.bisect_right(stamps, stamp)
         if following == len(stamps):
             return True
-        start, end = (
-            math.ceil((self._seconds(s) - _ROUNDING) * self._fps) for s in (stamp, stamps[following])
-        )
+        start, end = (math.ceil((self._seconds(s) - _ROUNDING) * self._fps) for s in (stamp, stamps[following]))
         return start < end
 
     def _frames(self) -> Iterator[Any]:

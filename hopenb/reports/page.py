@@ -29,9 +29,7 @@ _STYLE = f"""
 
 def _image(picture: Image.Image, description: str) -> str:
     picture.save(file := io.BytesIO(), "JPEG", quality=85)
-    return (
-        f'<img alt="{description}" src="data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}">'
-    )
+    return f'<img alt="{description}" src="data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}">'
 
 
 def _link(hit: Hit, content: str, style: str = "") -> str:
@@ -64,9 +62,7 @@ def fragment(hits: Results, total: int) -> str:
         name = f'<small title="{escape(hit.source)}">{escape(file_name(hit.source))}</small>'
         caption = f"{span(hit)} &middot; score {hit.score:.2f}{name}"
         tiles.append(f"<figure>{_link(hit, _image(hit_tile(hit), 'A hit') + caption)}</figure>")
-    count = f"{total} hit{'s' * (total != 1)}" + (
-        f", the first {len(hits)} shown" if total > len(hits) else ""
-    )
+    count = f"{total} hit{'s' * (total != 1)}" + (f", the first {len(hits)} shown" if total > len(hits) else "")
     return (
         f'<style>{_STYLE}</style><section class="hopenb"><h2>{escape(file_name(hits.query.name))}: {count}</h2>'
         f'{"".join(map(_timeline, videos.values()))}<div class="tiles">{"".join(tiles)}</div></section>'

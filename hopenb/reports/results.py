@@ -47,9 +47,7 @@ class Results(list[Hit]):
 
 def save_hits_csv(results: Sequence[Results], path: PathLike) -> None:
     records = (record for hits in results for record in hits.to_records())
-    save_csv(
-        (record | dict(zip(_COLUMNS[3:7], record["box"], strict=True)) for record in records), _COLUMNS, path
-    )
+    save_csv((record | dict(zip(_COLUMNS[3:7], record["box"], strict=True)) for record in records), _COLUMNS, path)
 
 
 def save_csv(records: Iterable[dict[str, Any]], columns: Sequence[str], path: PathLike) -> None:
@@ -61,6 +59,4 @@ def save_csv(records: Iterable[dict[str, Any]], columns: Sequence[str], path: Pa
 
 def _inert(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
-    return (
-        f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
-    )
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value

@@ -71,9 +71,7 @@ class Corpus:
             yield self.parts[number], frames[positions] - self._starts[number], positions
 
     def cells(self, frames: np.ndarray) -> Cells:
-        cells = Cells(
-            np.empty((len(frames), self.frame_cells, 2), np.uint64), np.empty((len(frames), 2), np.int64)
-        )
+        cells = Cells(np.empty((len(frames), self.frame_cells, 2), np.uint64), np.empty((len(frames), 2), np.int64))
         for part, rows, positions in self.by_part(frames):
             cells.codes[positions] = part.segment.columns["cells"][rows]
             cells.grids[positions] = part.segment.columns["grids"][rows]

@@ -17,7 +17,7 @@ from hopenb.search.request import Found, Request
 from hopenb.search.verifier import Verifier
 
 HOPE_IN_PRIOR = 8  # HOPE's cosine against the gist's standard deviations, in choosing the shortlist
-HOPE_IN_SCORE = 4  # and against the matcher's, in the final score
+HOPE_IN_SCORE = 5  # and against the matcher's, in the final score
 
 
 def search(
@@ -27,15 +27,13 @@ def search(
     if not selected.any():
         return []
     vectors = [example.vector for example in query.examples]
-    scorer = _category_scorer(corpus, query, category) if category else RegionScorer.hope(vectors)
+    scorer = RegionScorer.category(corpus, category, query.examples) if category else RegionScorer.hope(vectors)
     scores = scorer.scan(corpus, request.region)
     if category or request.method == "hope" or not corpus.settings.cells:
         if query.negatives:
             raise ArgumentError("negative examples need the default method, on an index with cell codes")
         scores[~selected | (scores < (-np.inf if request.min_score is None else request.min_score))] = -np.inf
-        return _widening(
-            corpus, request, scores, lambda frames: _located(corpus, scorer, frames, scores, request)
-        )
+        return _widening(corpus, request, scores, lambda frames: _located(corpus, scorer, frames, scores, request))
 
     cosines = np.where(np.isfinite(scores), scores, 0)
     verifier = Verifier(corpus, query, request, HOPE_IN_SCORE * cosines)
@@ -43,9 +41,7 @@ def search(
         verifier.verify(np.flatnonzero(selected))
         return rank(corpus, verifier.found(), request)
 
-    gists = corpus.each(
-        lambda part: np.maximum.reduce([p.scan(part.gists, request.region) for p in query.probes])
-    )
+    gists = corpus.each(lambda part: np.maximum.reduce([p.scan(part.gists, request.region) for p in query.probes]))
     prior = np.where(selected, gists + HOPE_IN_PRIOR * cosines, -np.inf)
     shortlist.spend(corpus, prior, request.budget, verifier.verify)
     verified = verifier.found()
@@ -61,30 +57,16 @@ def search(
     )
 
 
-def _located(
-    corpus: Corpus, scorer: RegionScorer, frames: np.ndarray, scores: np.ndarray, request: Request
-) -> Found:
+def _located(corpus: Corpus, scorer: RegionScorer, frames: np.ndarray, scores: np.ndarray, request: Request) -> Found:
     return scorer.locate(corpus, frames, scores[frames], request.region, request.per_frame)
 
 
-def _widening(
-    corpus: Corpus, request: Request, scores: np.ndarray, locate: Callable[[np.ndarray], Found]
-) -> list[Hit]:
+def _widening(corpus: Corpus, request: Request, scores: np.ndarray, locate: Callable[[np.ndarray], Found]) -> list[Hit]:
     """Rank ever more of the best frames, until they make enough hits."""
     available = int(np.count_nonzero(np.isfinite(scores)))
-    count = (
-        available
-        if request.top is None
-        else request.top
-        if request.frames
-        else max(request.top, request.budget)
-    )
+    count = available if request.top is None else request.top if request.frames else max(request.top, request.budget)
     while True:
         hits = rank(corpus, locate(best_first(scores, min(count, available))), request)
         if count >= available or len(hits) == request.top:
             return hits
         count *= 4
-
-
-def _category_scorer(corpus: Corpus, query: Query, category: Category) -> RegionScorer:
-    raise NotImplementedError

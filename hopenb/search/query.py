@@ -25,9 +25,7 @@ _SMALLEST_SIDE = 2  # Cells. Templates grow from here by the square root of two.
 @cache
 def unrelated() -> tuple[Cells, Gists]:
     """The codes of photos that hold no query's object. They say what a score is worth."""
-    cells, grids, gists, zones = (
-        constants()[f"unrelated.{n}"] for n in ("cells", "grids", "gists", "gist_zones")
-    )
+    cells, grids, gists, zones = (constants()[f"unrelated.{n}"] for n in ("cells", "grids", "gists", "gist_zones"))
     return Cells(cells.copy(), grids.astype(np.int64)), Gists(gists, zones)
 
 
@@ -38,9 +36,7 @@ class Query:
     of those and a box. `pictures` and `negatives` each take one picture or a list.
     """
 
-    def __init__(
-        self, pictures: Any, box: Box | None = None, negatives: Any = (), name: str | None = None
-    ) -> None:
+    def __init__(self, pictures: Any, box: Box | None = None, negatives: Any = (), name: str | None = None) -> None:
         listed = _listed(pictures)
         if not listed or (box is not None and len(listed) > 1):
             raise ArgumentError("a query needs a picture; with several, give each its box as (picture, box)")
@@ -60,9 +56,7 @@ class Query:
 
     def save(self, path: PathLike) -> None:
         examples = enumerate([*self.examples, *self.negatives])
-        arrays = {
-            f"{number}.{name}": a for number, example in examples for name, a in example.to_arrays().items()
-        }
+        arrays = {f"{number}.{name}": a for number, example in examples for name, a in example.to_arrays().items()}
         counts = {"examples": len(self.examples), "negatives": len(self.negatives)}
         _files.save(path, "query", arrays, model=fingerprint(), name=self.name, **counts)
 
@@ -96,12 +90,7 @@ class Query:
 
 
 def _is_boxed(item: Any) -> bool:
-    return (
-        isinstance(item, tuple)
-        and len(item) == 2
-        and not isinstance(item[1], bytes)
-        and np.shape(item[1]) == (4,)
-    )
+    return isinstance(item, tuple) and len(item) == 2 and not isinstance(item[1], bytes) and np.shape(item[1]) == (4,)
 
 
 def _listed(pictures: Any) -> Sequence[Any]:

@@ -29,9 +29,7 @@ class _Sighting(NamedTuple):
 def rank(corpus: Corpus, found: Found, request: Request) -> list[Hit]:
     if request.min_score is not None:
         found = found.where(found.scores >= request.min_score)
-    found = found.where(
-        best_first(found.scores, request.top if request.frames and request.top else len(found.scores))
-    )
+    found = found.where(best_first(found.scores, request.top if request.frames and request.top else len(found.scores)))
     sightings = _sightings(corpus, found.frames, request)
     hits = _samples(found, sightings) if request.frames else _appearances(found, sightings, request)
     return list(islice(hits, request.top))
@@ -42,22 +40,14 @@ def _sightings(corpus: Corpus, frames: np.ndarray, request: Request) -> list[_Si
     for part, rows, positions in corpus.by_part(frames):
         catalog, sizes = part.segment.catalog, part.segment.columns["sizes"][rows]
         chosen = request.selection.samples(catalog) if request.selection.is_timed else None
-        firsts, ends = (
-            np.searchsorted(catalog.frames, rows.astype(np.int32), side) for side in ("left", "right")
-        )
-        for position, first, end, size in zip(
-            positions.tolist(), firsts.tolist(), ends.tolist(), sizes, strict=True
-        ):
-            times = (
-                catalog.times[first:end] if chosen is None else catalog.times[first:end][chosen[first:end]]
-            )
+        firsts, ends = (np.searchsorted(catalog.frames, rows.astype(np.int32), side) for side in ("left", "right"))
+        for position, first, end, size in zip(positions.tolist(), firsts.tolist(), ends.tolist(), sizes, strict=True):
+            times = catalog.times[first:end] if chosen is None else catalog.times[first:end][chosen[first:end]]
             sightings[position] = _Sighting(catalog, int(catalog.owners[first]), times, size)
     return [sightings[position] for position in range(len(frames))]
 
 
-def _hit(
-    found: Found, at: int, sighting: _Sighting, source: Source, time: float, start: float, end: float
-) -> Hit:
+def _hit(found: Found, at: int, sighting: _Sighting, source: Source, time: float, start: float, end: float) -> Hit:
     width, height = sighting.size.tolist()
     x1, y1, x2, y2 = found.boxes[at].tolist()
     box = round(x1 * width, 1), round(y1 * height, 1), round(x2 * width, 1), round(y2 * height, 1)
@@ -86,10 +76,7 @@ def _appearances(found: Found, sightings: list[_Sighting], request: Request) -> 
     """Grow each unclaimed candidate, best first, through the neighbours in time that score well enough."""
     sources = [sighting.catalog.source(sighting.owner) for sighting in sightings]
     starts, ends = (np.array([sighting.times[end] for sighting in sightings]) for end in (0, -1))
-    tracks = (
-        np.unique([source.id for source in sources], return_inverse=True)[1] * request.per_frame
-        + found.instances
-    )
+    tracks = np.unique([source.id for source in sources], return_inverse=True)[1] * request.per_frame + found.instances
     order = np.lexsort((starts, ~found.verified, tracks))
     places = np.argsort(order)
 
@@ -106,25 +93,11 @@ def _appearances(found: Found, sightings: list[_Sighting], request: Request) -> 
         if claimed[place]:
             continue
         peak = found.scores[at]
-        floor = (
-            min(peak - (1 - _PEAK_SHARE) * abs(peak), PRESENT)
-            if request.min_score is None
-            else request.min_score
-        )
+        floor = min(peak - (1 - _PEAK_SHARE) * abs(peak), PRESENT) if request.min_score is None else request.min_score
         first = last = place
-        while (
-            first > 0
-            and links[first - 1]
-            and not claimed[first - 1]
-            and found.scores[order[first - 1]] >= floor
-        ):
+        while first > 0 and links[first - 1] and not claimed[first - 1] and found.scores[order[first - 1]] >= floor:
             first -= 1
-        while (
-            last < len(links)
-            and links[last]
-            and not claimed[last + 1]
-            and found.scores[order[last + 1]] >= floor
-        ):
+        while last < len(links) and links[last] and not claimed[last + 1] and found.scores[order[last + 1]] >= floor:
             last += 1
         claimed[first : last + 1] = True
         start, end = starts[order[first]], ends[order[last]]

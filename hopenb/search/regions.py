@@ -6,7 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from hopenb._boxes import WHOLE, Box, area, centred_in
+from hopenb._files import check_layout, parsing
+from hopenb.category.model import Category
+from hopenb.errors import ArgumentError
 from hopenb.search.corpus import Corpus, Part
+from hopenb.search.example import Example
 from hopenb.search.request import Found
 from hopenb.vision.proposals import BOX_STEPS
 
@@ -32,6 +36,23 @@ class RegionScorer:
             lambda part: np.maximum.reduce([part.hope.frame_scores(v) for v in vectors]),
         )
 
+    @classmethod
+    def category(cls, corpus: Corpus, category: Category, examples: list[Example]) -> "RegionScorer":
+        """Eq. 3 of the attributes paper, taking the best of several examples."""
+        folder = corpus.snapshot.folder
+        if category.key not in corpus.snapshot.attachments:
+            raise ArgumentError(
+                f"{folder}: lacks the category {category.name!r}; add it with `hopenb index INDEX --category FILE`"
+                " or Index.add_category"
+            )
+        if any(example.rgb is None for example in examples):
+            raise ArgumentError("a search by category needs the query's pixels, and its file is gone")
+        for part in corpus.parts:
+            with parsing(folder):
+                check_layout(part.segment.columns, category.layout(len(part.segment)))
+        vectors = [category.query_vector(example.rgb) for example in examples if example.rgb is not None]
+        return cls(lambda part, rows: category.scores(part.segment.columns, rows, vectors), category.column("boxes"))
+
     def _within(self, part: Part, rows: Rows, region: Box) -> tuple[np.ndarray, np.ndarray]:
         boxes, scores = part.segment.columns[self.boxes_column][rows], self.regions(part, rows)
         if region != WHOLE:
@@ -44,9 +65,7 @@ class RegionScorer:
             return corpus.each(self.frames)
         return corpus.each(lambda part: self._within(part, slice(None), region)[0].max(axis=1))
 
-    def locate(
-        self, corpus: Corpus, frames: np.ndarray, scores: np.ndarray, region: Box, per_frame: int
-    ) -> Found:
+    def locate(self, corpus: Corpus, frames: np.ndarray, scores: np.ndarray, region: Box, per_frame: int) -> Found:
         """Each frame's best box at the given score, then other objects, lower by their boxes' shortfall."""
         found = [Found.of(frames[:0], scores[:0], np.empty((0, 4)), 0, False)]
         for part, rows, positions in corpus.by_part(frames):
@@ -55,9 +74,7 @@ class RegionScorer:
             for instance in range(per_frame):
                 best = candidates.argmax(axis=1)
                 score = scores[positions] + (candidates[each, best] - lead)
-                found.append(
-                    Found.of(frames[positions], score, boxes[each, best] / BOX_STEPS, instance, False)
-                )
+                found.append(Found.of(frames[positions], score, boxes[each, best] / BOX_STEPS, instance, False))
                 if instance + 1 < per_frame:
                     candidates[_same_object(boxes.astype(int), boxes[each, best, None].astype(int))] = -np.inf
         return Found.joined(found)

@@ -34,9 +34,7 @@ class Request:
                 raise ArgumentError(f"{name} must be 1 or more, not {value}")
         region = self.region
         if len(region) != 4 or not (0 <= region[0] < region[2] <= 1 and 0 <= region[1] < region[3] <= 1):
-            raise ArgumentError(
-                f"the region must be x1 y1 x2 y2 in shares of the picture, 0 to 1, not {region}"
-            )
+            raise ArgumentError(f"the region must be x1 y1 x2 y2 in shares of the picture, 0 to 1, not {region}")
 
 
 class Found(NamedTuple):
@@ -49,9 +47,7 @@ class Found(NamedTuple):
     verified: np.ndarray  # (k,) bool: whether template matching confirmed it
 
     @classmethod
-    def of(
-        cls, frames: np.ndarray, scores: np.ndarray, boxes: np.ndarray, instance: int, verified: bool
-    ) -> "Found":
+    def of(cls, frames: np.ndarray, scores: np.ndarray, boxes: np.ndarray, instance: int, verified: bool) -> "Found":
         found = cls(frames, scores, boxes, np.full(len(frames), instance), np.full(len(frames), verified))
         return found.where(np.isfinite(scores))
 

@@ -1,6 +1,7 @@
 """The second stage: template matching on the shortlist, then with the best hits as further views."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,11 +17,15 @@ from hopenb.search.shortlist import CONFIDENT
 from hopenb.vision.regions import cell_spans
 
 _CHUNK_CELLS = 300_000  # Frames are matched this many cells at a time, which bounds memory.
-_VIEWS = 3
+_VIEWS = 4
 _VIEW_SHARE = 0.6  # Of the best score, for a hit to serve as a view
-_VIEW_SIZES = (0.7, 1, 1.4)
+_VIEW_SIZES = (0.8, 1.25)
 _VIEW_WEIGHT = 0.5
-MODE = "self"
+
+
+class _Views(NamedTuple):
+    matcher: Matcher
+    ceiling: float  # The score of the weakest hit that gave a view
 
 
 def stored_rendering(cells: Cells, box: np.ndarray) -> Rendering:
@@ -54,20 +59,14 @@ class Verifier:
     def found(self) -> Found:
         frames, own = self.frames, Placements(*map(np.concatenate, zip(*self._placements, strict=True)))
         own_penalty = self._penalty(frames, own)
-        views = (
-            self._views(frames, Placements(own.scores - own_penalty, own.boxes))
-            if self._request.expand
-            else None
-        )
+        views = self._views(frames, Placements(own.scores - own_penalty, own.boxes)) if self._request.expand else None
         found, limits, floor = [], self._limits(len(frames)), self._request.min_score
         for instance in range(self._request.per_frame):
             if instance:
                 own = self._match(self._matcher, frames, limits)
-            best = _with_views(own, self._match(views, frames, limits), self._ceiling) if views else own
+            best = _with_views(own, self._match(views.matcher, frames, limits), views.ceiling) if views else own
             penalty = (
-                own_penalty
-                if not instance and not views
-                else self._penalty(frames, Placements(own.scores, best.boxes))
+                own_penalty if not instance and not views else self._penalty(frames, Placements(own.scores, best.boxes))
             )
             scores = best.scores - penalty + self._support[frames]
             found.append(Found.of(frames, scores, best.boxes, instance, True))
@@ -83,9 +82,7 @@ class Verifier:
         best = Placements(np.empty(len(frames), np.float32), np.empty((len(frames), 4), np.float32))
         step = math.ceil(_CHUNK_CELLS / self._corpus.frame_cells)
         for chunk in (np.s_[start : start + step] for start in range(0, len(frames), step)):
-            placements = matcher.match(
-                self._corpus.cells(frames[chunk]), Limits(*(part[chunk] for part in limits))
-            )
+            placements = matcher.match(self._corpus.cells(frames[chunk]), Limits(*(part[chunk] for part in limits)))
             best.scores[chunk], best.boxes[chunk] = placements.vote()
         return best
 
@@ -97,7 +94,7 @@ class Verifier:
         rival = self._match(matcher, frames, Limits.within(own.boxes)).scores
         return (rival - own.scores.clip(0)).clip(0)
 
-    def _views(self, frames: np.ndarray, own: Placements) -> Matcher | None:
+    def _views(self, frames: np.ndarray, own: Placements) -> _Views | None:
         """Templates that mix the query with its best hits, which show the object as this footage does."""
         floor = max(CONFIDENT, _VIEW_SHARE * own.scores.max(initial=0))
         hits = [hit for hit in best_first(own.scores, _VIEWS) if own.scores[hit] >= floor]
@@ -108,25 +105,19 @@ class Verifier:
             cells = self._corpus.cells(frames[[hit]])
             seen = stored_rendering(cells, own.boxes[hit])
             asked = [nearest(example.renderings, seen.side) for example in self._query.examples]
-            view = max(
-                (blend(seen, rendering) for rendering in asked), key=lambda mix: (mix.features**2).sum()
-            )
+            view = max((blend(seen, rendering) for rendering in asked), key=lambda mix: (mix.features**2).sum())
             aspect = view.cover.shape[1] / view.cover.shape[0]
             matcher = Matcher.calibrated(
                 [template_for(view, aspect, view.side * k) for k in _VIEW_SIZES], unrelated()[0]
             )
             itself = matcher.match(cells, self._limits(1)).scores.max()
-            matchers.append(matcher.scaled(min(BOOST * own.scores[hit] / max(itself, 1e-6), 1)))
-        self._ceiling = own.scores[hits[-1]]
-        return Matcher.joined(matchers)
-
-
-BOOST = 1.5
+            matchers.append(matcher.scaled(min(_VIEW_REACH * own.scores[hit] / max(itself, 1e-6), 1)))
+        return _Views(Matcher.joined(matchers), own.scores[hits[-1]])
 
 
 def _with_views(own: Placements, views: Placements, ceiling: float) -> Placements:
     """A view lifts a frame part of the way to its own score, and never above the hits that it came from."""
     seen = np.minimum(views.scores, ceiling)
     lifted = own.scores + _VIEW_WEIGHT * (seen - own.scores.clip(-1e9)).clip(0)
-    both = Placements(np.column_stack([own.scores, seen]), np.stack([own.boxes, views.boxes], axis=1))
+    both = Placements(np.column_stack([own.scores + _HEAD_START, seen]), np.stack([own.boxes, views.boxes], axis=1))
     return Placements(lifted, both.vote().boxes)

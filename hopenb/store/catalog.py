@@ -40,9 +40,7 @@ class Source:
 
     def inheriting(self, known: "Source") -> "Source":
         """With the tags and start of `known` where this has none."""
-        return replace(
-            self, tags=self.tags or known.tags, start=known.start if self.start is None else self.start
-        )
+        return replace(self, tags=self.tags or known.tags, start=known.start if self.start is None else self.start)
 
     def joined(self, later: "Source") -> "Source":
         """The later record, with the spans of both."""
@@ -79,15 +77,11 @@ class Catalog:
         self._parsed: dict[int, Source] = {}
         self.frames, self.owners, self.times = (arrays[f"sample_{n}"] for n in ("frames", "sources", "times"))
         self.source_count = len(arrays["source_ends"])
-        if (np.diff(self.frames, prepend=0) < 0).any() or (
-            self.owners.view(np.uint32) >= self.source_count
-        ).any():
+        if (np.diff(self.frames, prepend=0) < 0).any() or (self.owners.view(np.uint32) >= self.source_count).any():
             raise ValueError("samples name frames or sources that do not exist")
 
     @classmethod
-    def of(
-        cls, sources: Sequence[Source], frames: np.ndarray, owners: np.ndarray, times: np.ndarray
-    ) -> "Catalog":
+    def of(cls, sources: Sequence[Source], frames: np.ndarray, owners: np.ndarray, times: np.ndarray) -> "Catalog":
         records, order = [source.to_json() for source in sources], np.lexsort((times, frames))
         return cls(
             {
@@ -127,6 +121,4 @@ class Catalog:
             return self
         stays = np.array([source is not None for source in sources])
         kept, numbers = stays[self.owners], stays.cumsum() - 1
-        return Catalog.of(
-            [s for s in sources if s], self.frames[kept], numbers[self.owners[kept]], self.times[kept]
-        )
+        return Catalog.of([s for s in sources if s], self.frames[kept], numbers[self.owners[kept]], self.times[kept])

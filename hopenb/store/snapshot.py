@@ -127,9 +127,7 @@ def _load(folder: Path, manifest: bytes, known: Snapshot) -> Snapshot:
     if body["format"] != FORMAT:
         raise ValueError("another program's manifest")
     if body["version"] > VERSION:
-        raise FormatError(
-            f"{folder}: written by a newer hopenb (format {body['version']}); upgrade to open it"
-        )
+        raise FormatError(f"{folder}: written by a newer hopenb (format {body['version']}); upgrade to open it")
     del body["crc32"]
     if manifest_bytes(body) != manifest:
         raise ValueError("wrong checksum")
@@ -144,11 +142,11 @@ def _load(folder: Path, manifest: bytes, known: Snapshot) -> Snapshot:
 
 def _load_segment(folder: Path, codes: Stored, catalog: Stored) -> Segment:
     path = codes.locate(folder)
-    columns, _ = _files.view_arrays(path, _files.map_file(path))
+    columns, _ = _files.view_arrays(_files.map_file(path), path)
     with _files.parsing(path):
         frames = len(columns["sizes"])
     with _files.parsing(path := folder / catalog.name):
-        segment = Segment(columns, Catalog(_files.view_arrays(path, catalog.read(folder))[0]), codes, catalog)
+        segment = Segment(columns, Catalog(_files.view_arrays(catalog.read(folder), path)[0]), codes, catalog)
         if segment.catalog.frames.max(initial=-1) >= frames:
             raise ValueError(f"samples name frames that {codes.name} lacks")
     return segment

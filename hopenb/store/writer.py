@@ -66,26 +66,20 @@ class Store:
     def store(self, segment: Segment) -> Segment:
         """Write a segment's new parts, and let go of their memory. For use inside a `change`."""
         codes = segment.codes_file or self._write_file("codes", _files.serialise(segment.columns))
-        catalog = segment.catalog_file or self._write_file(
-            "catalog", _files.serialise(segment.catalog.arrays)
-        )
+        catalog = segment.catalog_file or self._write_file("catalog", _files.serialise(segment.catalog.arrays))
         return Segment({}, segment.catalog, codes, catalog)
 
     def _acquire(self, creating: bool) -> Any:
         if not creating:
             self.snapshot()  # Leaves no lock file in what is not an index.
-        elif self.folder.exists() and not (
-            self.folder.is_dir() and all(map(_is_leftover, self.folder.iterdir()))
-        ):
+        elif self.folder.exists() and not (self.folder.is_dir() and all(map(_is_leftover, self.folder.iterdir()))):
             raise FormatError(f"{self.folder}: exists and is not an index, so it is left alone")
         self.folder.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.folder / LOCK, timeout=0, thread_local=False)
         try:
             lock.acquire()
         except filelock.Timeout:
-            raise IndexLockedError(
-                f"{self.folder}: another writer is changing this index; try again later"
-            ) from None
+            raise IndexLockedError(f"{self.folder}: another writer is changing this index; try again later") from None
         return lock
 
     def _write_file(self, kind: str, contents: bytes) -> Stored:

@@ -85,9 +85,7 @@ def _survey(
             if group < 0:
                 continue
             mass, doubled = strength[y, x], np.float32(2) * direction[y, x]
-            for k, value in enumerate(
-                (np.float32(1), np.float32(x), np.float32(y), np.cos(doubled), np.sin(doubled))
-            ):
+            for k, value in enumerate((np.float32(1), np.float32(x), np.float32(y), np.cos(doubled), np.sin(doubled))):
                 moments[group, k] += mass * value
             extents[group, 0], extents[group, 1] = min(extents[group, 0], x), min(extents[group, 1], y)
             extents[group, 2], extents[group, 3] = max(extents[group, 2], x + 1), y + 1
@@ -102,9 +100,7 @@ def _survey(
 
 
 @_jit.serial
-def _nest(
-    pairs: np.ndarray, affinities: np.ndarray, extents: np.ndarray, masses: np.ndarray, out: np.ndarray
-) -> int:
+def _nest(pairs: np.ndarray, affinities: np.ndarray, extents: np.ndarray, masses: np.ndarray, out: np.ndarray) -> int:
     """Join groups along their strongest links first, writing a row (extent, mass) for each tree node."""
     parent, born, count = np.arange(len(masses)), np.ones(len(masses)), 0
     for link in range(len(pairs)):

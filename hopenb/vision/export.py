@@ -37,9 +37,7 @@ def fetch_weights(path: Path | None = None, download_to: Path | None = None) -> 
     try:
         if path is None:
             name = "model.safetensors"
-            path = Path(
-                huggingface_hub.hf_hub_download(REPOSITORY, name, revision=REVISION, cache_dir=download_to)
-            )
+            path = Path(huggingface_hub.hf_hub_download(REPOSITORY, name, revision=REVISION, cache_dir=download_to))
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
     except Exception as error:  # The Hub client raises its HTTP library's errors, which vary by release.
@@ -68,9 +66,7 @@ class _Graph:
     def add(self, operator: str, *constants: Any, name: str = "", **attributes: Any) -> None:
         name = name or f"node{len(self._nodes)}"
         tensors = [numpy_helper.from_array(np.asarray(c), f"{name}.{i}") for i, c in enumerate(constants)]
-        self._nodes.append(
-            helper.make_node(operator, [self._end, *(t.name for t in tensors)], [name], **attributes)
-        )
+        self._nodes.append(helper.make_node(operator, [self._end, *(t.name for t in tensors)], [name], **attributes))
         self._constants += tensors
         self._end = name
 
@@ -140,9 +136,7 @@ def dense_layers(weights: Path, steps: Steps) -> bytes:
     graph.add("Transpose", perm=[0, 3, 1, 2])
     kernel, bias = _rescale(*read_layer(weights, "pre_logits.fc1"), steps["conv5_3"], steps["fc6"])
     graph.add_quantised(kernel.transpose(0, 2, 3, 1).reshape(len(bias), -1, 1, 1), bias, 0, "fc6")
-    graph.add_quantised(
-        *_rescale(*read_layer(weights, "pre_logits.fc2"), steps["fc6"], steps["fc7"]), 0, "fc7"
-    )
+    graph.add_quantised(*_rescale(*read_layer(weights, "pre_logits.fc2"), steps["fc6"], steps["fc7"]), 0, "fc7")
     return graph.finish(7 * 7 * 512, ["fc7"], TensorProto.UINT8)
 
 

@@ -31,9 +31,7 @@ class Maps(NamedTuple):
     def crop(self, margin: int) -> "Maps":
         """Without `margin` cells on each side."""
         margins = [margin * len(layer) // len(self.conv5) for layer in self]
-        return Maps(
-            *(np.ascontiguousarray(layer[m:-m, m:-m]) for layer, m in zip(self, margins, strict=True))
-        )
+        return Maps(*(np.ascontiguousarray(layer[m:-m, m:-m]) for layer, m in zip(self, margins, strict=True)))
 
 
 def steps(layer: str) -> np.ndarray:
@@ -51,18 +49,14 @@ def exported(part: str, weights: Path | None = None) -> Path:
     if not path.exists():
         from hopenb.vision import export
 
-        _log.info(
-            "Exporting the %s layers of VGG-16 to %s (its weights are a 553 MB download)", part, path.parent
-        )
+        _log.info("Exporting the %s layers of VGG-16 to %s (its weights are a 553 MB download)", part, path.parent)
         layers = [*export.LAYERS, "fc6", "fc7"]
         graph = export.part(part, export.fetch_weights(weights), {name: steps(name) for name in layers})
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, graph)
         except OSError as error:
-            raise ModelError(
-                f"{path.parent}: {error.strerror}; set HOPENB_HOME to a writable folder"
-            ) from error
+            raise ModelError(f"{path.parent}: {error.strerror}; set HOPENB_HOME to a writable folder") from error
     return path
 
 
@@ -86,9 +80,7 @@ def run(part: str, activations: np.ndarray) -> list[np.ndarray]:
             try:
                 _sessions[key] = open_session(path, _host.threads())
             except Exception as error:  # onnxruntime's errors share no base class.
-                raise ModelError(
-                    f"{path}: cannot be loaded; delete it to export it again ({error})"
-                ) from error
+                raise ModelError(f"{path}: cannot be loaded; delete it to export it again ({error})") from error
         session = _sessions[key]
     return [output[0] for output in session.run(None, {"input": np.ascontiguousarray(activations[None])})]
 

@@ -1,12 +1,13 @@
-"""Edge Boxes (Zitnick and Dollár, 2014): boxes that wholly contain many contours."""
+"""Object proposals. Edge Boxes (Zitnick and Dollár, 2014) wholly contain many contours."""
 
 import cv2
 import numpy as np
 
 from hopenb import _jit
-from hopenb._boxes import suppress
+from hopenb._boxes import WHOLE, suppress
 from hopenb._dense import best_first
 from hopenb._jit import prange
+from hopenb.errors import ModelError
 from hopenb.vision.edges import Contours, contours, thin_edges
 
 BOX_STEPS = 255  # A stored box is in these parts of the frame's sides.
@@ -18,6 +19,7 @@ _STEP_OVERLAP = 0.65  # alpha: the IoU of neighbouring windows
 _MAX_OVERLAP = 0.65  # beta: the IoU above which the weaker box goes
 _PERIMETER_POWER = 1.5  # kappa
 _REFINED_PER_KEPT = 4
+_HALF = 0.4999  # For rounding windows' corners to pixels; no corner falls exactly on it.
 _SHIFT = (1 - _STEP_OVERLAP) / (1 + _STEP_OVERLAP)  # The share of a side by which windows slide.
 
 
@@ -42,10 +44,10 @@ def _slide_one(edges: Contours, integral: np.ndarray, size: np.ndarray, out: np.
         if x2 - x1 > width or y2 - y1 > height:
             continue
         left, top = (
-            max(int((x2 - width - 0.5) / step_x + 1), 0),
-            max(int((y2 - height - 0.5) / step_y + 1), 0),
+            max(int((x2 - width - 1 + _HALF) / step_x + 1), 0),
+            max(int((y2 - height - 1 + _HALF) / step_y + 1), 0),
         )
-        right, bottom = min(int((x1 + 0.5) / step_x) + 1, columns), min(int((y1 + 0.5) / step_y) + 1, rows)
+        right, bottom = min(int((x1 + _HALF) / step_x) + 1, columns), min(int((y1 + _HALF) / step_y) + 1, rows)
         marks[top, left] += edges.masses[i]
         marks[top, right] -= edges.masses[i]
         marks[bottom, left] -= edges.masses[i]
@@ -55,15 +57,13 @@ def _slide_one(edges: Contours, integral: np.ndarray, size: np.ndarray, out: np.
         for column in range(columns):
             marks[row + 1, column] += marks[row, column]
             contained += marks[row, column]
-            x, y, window = int(column * step_x + 0.5), int(row * step_y + 0.5), out[row * columns + column]
+            x, y, window = int(column * step_x + 1 - _HALF), int(row * step_y + 1 - _HALF), out[row * columns + column]
             window[0], window[1], window[2], window[3] = x, y, x + width, y + height
             window[4] = _score(contained, integral, x, y, x + width, y + height)
 
 
 @_jit.parallel
-def _slide(
-    edges: Contours, integral: np.ndarray, sizes: np.ndarray, starts: np.ndarray, out: np.ndarray
-) -> None:
+def _slide(edges: Contours, integral: np.ndarray, sizes: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
     for i in prange(len(sizes)):
         _slide_one(edges, integral, sizes[i], out[starts[i] :])
 
@@ -110,13 +110,20 @@ def _window_sizes(width: int, height: int) -> np.ndarray:
     aspect_step = ((1 + _STEP_OVERLAP) / (2 * _STEP_OVERLAP)) ** 2
     reach = round(np.log(_MAX_ASPECT) / np.log(aspect_step))
     stretch = aspect_step ** (np.arange(-reach, reach + 1) / 2)
-    sides = np.exp(
-        np.arange(np.log(_MIN_SIDE), np.log(max(width, height, 2 * _MIN_SIDE)), -np.log(_STEP_OVERLAP) / 2)
-    )
+    sides = np.exp(np.arange(np.log(_MIN_SIDE), np.log(max(width, height, 2 * _MIN_SIDE)), -np.log(_STEP_OVERLAP) / 2))
     frame = np.array([width, height])
     sizes = np.stack([np.outer(sides, stretch), np.outer(sides, 1 / stretch)], -1).reshape(-1, 2)
     sizes = np.unique(np.minimum(sizes, frame).astype(np.int64), axis=0)
     return np.hstack([sizes, np.ceil((frame - sizes) / (sizes * _SHIFT)).astype(np.int64) + 1])
+
+
+def _windows(edges: Contours, integral: np.ndarray) -> np.ndarray:
+    """Every sliding window, as rows of (x1, y1, x2, y2, score)."""
+    sizes = _window_sizes(integral.shape[1] - 1, integral.shape[0] - 1)
+    starts = np.append(0, np.cumsum(sizes[:, 2] * sizes[:, 3]))
+    windows = np.empty((starts[-1], 5), np.float32)
+    _slide(edges, integral, sizes, starts, windows)
+    return windows
 
 
 def _best(boxes: np.ndarray, count: int) -> np.ndarray:
@@ -124,20 +131,36 @@ def _best(boxes: np.ndarray, count: int) -> np.ndarray:
     return boxes[boxes[:, 4] > 0]
 
 
+def _shrunk(rgb: np.ndarray) -> np.ndarray:
+    scale = np.sqrt(_AREA / (rgb.shape[0] * rgb.shape[1]))
+    height, width = (max(round(side * scale), 1) for side in rgb.shape[:2])
+    return cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA)
+
+
 def edge_boxes(rgb: np.ndarray, count: int = 300) -> np.ndarray:
     """Up to `count` boxes (n, 4) as shares of the picture's sides: the whole, then the best first."""
-    shrink = np.sqrt(_AREA / (rgb.shape[0] * rgb.shape[1]))
-    height, width = (max(round(side * shrink), 1) for side in rgb.shape[:2])
-    strength, direction = thin_edges(cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA))
+    strength, direction = thin_edges(_shrunk(rgb))
+    height, width = strength.shape
     edges, integral = contours(strength, direction), cv2.integral(strength, sdepth=cv2.CV_64F)
 
-    sizes = _window_sizes(width, height)
-    starts = np.append(0, np.cumsum(sizes[:, 2] * sizes[:, 3]))
-    windows = np.empty((starts[-1], 5), np.float32)
-    _slide(edges, integral, sizes, starts, windows)
-    promising = _best(windows, count * _REFINED_PER_KEPT)
+    promising = _best(_windows(edges, integral), count * _REFINED_PER_KEPT)
     _refine(edges, integral, promising)
 
     whole = np.array([[0, 0, width, height]], np.float32)
     boxes = np.vstack([whole, _best(promising, len(promising))[:, :4]])
     return boxes[suppress(boxes, _MAX_OVERLAP, count)] / np.tile(whole[0, 2:], 2)
+
+
+def selective_search(rgb: np.ndarray) -> np.ndarray:
+    """Boxes from OpenCV's selective search (Uijlings et al., 2013), as shares: the whole, then the rest."""
+    if not hasattr(cv2, "ximgproc"):
+        raise ModelError(
+            "selective search needs opencv-contrib-python-headless, which another OpenCV wheel has overwritten"
+        )
+    search = cv2.ximgproc.segmentation.createSelectiveSearchSegmentation()
+    search.setBaseImage(bgr := np.ascontiguousarray(_shrunk(rgb)[..., ::-1]))
+    search.switchToSelectiveSearchFast()
+    found = np.unique(np.reshape(search.process(), (-1, 4)), axis=0)  # OpenCV's order is random.
+    found = found[found[:, 2:].min(axis=1) >= _MIN_SIDE]
+    boxes = np.hstack([found[:, :2], found[:, :2] + found[:, 2:]]) / np.tile(bgr.shape[1::-1], 2)
+    return np.vstack([WHOLE, boxes]).astype(np.float32)

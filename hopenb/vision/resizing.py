@@ -30,11 +30,13 @@ def resize(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
 
 
-def render(rgb: np.ndarray, side: int) -> Maps:
-    """An object's maps at `side` pixels. A cell of its mean colour stands in for its surroundings."""
+def render(rgb: np.ndarray, side: int, margin: int = 1) -> Maps:
+    """An object's maps at `side` pixels. `margin` cells of its mean colour stand in for its surroundings."""
     rows, columns = grid_for(rgb.shape[1] / rgb.shape[0], side / STRIDE)
     small = resize(rgb, (columns * STRIDE, rows * STRIDE))
-    padded = cv2.copyMakeBorder(
-        small, STRIDE, STRIDE, STRIDE, STRIDE, cv2.BORDER_CONSTANT, value=cv2.mean(small)
+    if not margin:
+        return feature_maps(small)
+    pad = margin * STRIDE
+    return feature_maps(cv2.copyMakeBorder(small, pad, pad, pad, pad, cv2.BORDER_CONSTANT, value=cv2.mean(small))).crop(
+        margin
     )
-    return feature_maps(padded).crop(1)

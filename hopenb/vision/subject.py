@@ -42,9 +42,7 @@ def cut_out(picture: Any, box: Box | None = None) -> Subject:
         pixels, size = from_array(picture, fit, name)
     else:
         pixels, size = pixels_of(picture, fit(picture.size)), picture.size
-    x1, y1, x2, y2 = np.multiply(
-        checked_box(box, size, name), np.tile(pixels.shape[1::-1], 2) / np.tile(size, 2)
-    )
+    x1, y1, x2, y2 = np.multiply(checked_box(box, size, name), np.tile(pixels.shape[1::-1], 2) / np.tile(size, 2))
     pixels = pixels[int(y1) : math.ceil(y2), int(x1) : math.ceil(x2)]
 
     rgb = flatten(pixels)
@@ -64,9 +62,7 @@ def checked_box(box: Box | None, size: Size, name: str) -> Box:
         return 0, 0, *size
     if len(box) != 4 or not (0 <= box[0] < box[2] <= size[0] and 0 <= box[1] < box[3] <= size[1]):
         corners = " ".join(f"{value:g}" for value in box)
-        raise ArgumentError(
-            f"{name}: the box {corners} is not x1 y1 x2 y2 inside its {size[0]} x {size[1]} pixels"
-        )
+        raise ArgumentError(f"{name}: the box {corners} is not x1 y1 x2 y2 inside its {size[0]} x {size[1]} pixels")
     return box
 
 

@@ -1,0 +1,1 @@
+"""Category-specific attributes (Tao, Smeulders and Chang, CVPR 2015): an instance from any side."""
