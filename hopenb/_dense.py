@@ -42,7 +42,7 @@ def dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     if left.shape[1] != right.shape[1]:
         raise ValueError(f"cannot multiply rows of {left.shape[1]} and {right.shape[1]} values")
     out = np.empty((len(left), len(right)), np.float32)
-    _dots(np.require(left, np.float32, "CW"), np.require(right, np.float32, "CW"), out)
+    _dots(np.require(left, np.float32, ["C", "W"]), np.require(right, np.float32, ["C", "W"]), out)
     return out
 
 

@@ -64,7 +64,7 @@ class _HomeCache(caching.FunctionCache):
 def _compile(function: Any, **options: Any) -> Any:
     kernel = numba.njit(nogil=True, fastmath=_FASTMATH, error_model="numpy", **options)(function)
     if is_jitted(kernel):
-        kernel._cache = _HomeCache(function)
+        kernel._cache = _HomeCache(function)  # type: ignore[attr-defined]
     return kernel
 
 

@@ -55,7 +55,12 @@ def average_precision(hits: Iterable[Hit], truth: Truth, min_iou: float = 0.0) -
         [key in truth and (not len(truth[key]) or iou(truth[key], box).max() >= min_iou) for key, box in boxes.items()],
         bool,
     )
-    return float((right.cumsum() / np.arange(1, len(right) + 1))[right].sum() / len(truth))
+    return precision_of(right, len(truth))
+
+
+def precision_of(right: np.ndarray, relevant: int) -> float:
+    """Average precision, from whether each rank is right and how many could be."""
+    return float((right.cumsum() / np.arange(1, len(right) + 1))[right].sum() / relevant)
 
 
 def summarise(labels: list[tuple[Path, str, Truth]], results: Iterable[Iterable[Hit]]) -> Scores:

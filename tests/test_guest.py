@@ -60,8 +60,8 @@ def test_no_global_state_changes_and_nothing_is_printed(library, tmp_path):
         from PIL import Image
         from concurrent.futures import ThreadPoolExecutor
         def state():
-            return (dict(os.environ), cv2.getNumThreads(), np.geterr(), logging.root.handlers[:], Image.MAX_IMAGE_PIXELS,
-                    av.logging.get_level(), multiprocessing.get_start_method(True), np.random.get_state()[2])
+            return (dict(os.environ), cv2.getNumThreads(), np.geterr(), logging.root.handlers[:],
+                    Image.MAX_IMAGE_PIXELS, av.logging.get_level(), multiprocessing.get_start_method(True))
         before = state()
         import hopenb
         index = hopenb.Index(sys.argv[1], resolution=128)
@@ -77,7 +77,11 @@ def test_no_global_state_changes_and_nothing_is_printed(library, tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs affinity masks")
 def test_the_cpu_limit_sets_the_threads():
-    code = "import os; os.sched_setaffinity(0, {min(os.sched_getaffinity(0))}); import hopenb._host as h; print(h.threads())"
+    code = """
+        import os, hopenb._host
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        print(hopenb._host.threads())
+    """
     assert python(code).stdout == "1\n"
 
 

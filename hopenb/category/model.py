@@ -53,10 +53,10 @@ class Category:
         arrays, details = _files.load(path, "category", contents)
         with _files.parsing(path):
             require_fingerprint(details["model"], path)
-            projections = {name: Projection(**_files.below(arrays, f"{name}.")) for name in _PROJECTIONS}
-            words = _files.below(arrays, "vocabulary.")
-            plain = {name: details[name] for name in ("name", "base_rate", "proposals")}
-            return cls(vocabulary=Vocabulary(**words) if words else None, **projections, **plain)
+            attributes, deep, membership = (Projection(**_files.below(arrays, f"{name}.")) for name in _PROJECTIONS)
+            vocabulary = Vocabulary(**words) if (words := _files.below(arrays, "vocabulary.")) else None
+            name, base_rate, proposals = details["name"], details["base_rate"], details["proposals"]
+        return cls(name, attributes, deep, membership, base_rate, vocabulary, proposals)
 
     def _arrays(self) -> Arrays:
         parts = {name: getattr(self, name) for name in (*_PROJECTIONS, "vocabulary")}
@@ -90,7 +90,7 @@ class Category:
     def column(self, name: str) -> str:
         return f"category.{self.key}.{name}"
 
-    def layout(self, frames: int) -> _files.Layout:
+    def layout(self, frames: int) -> dict[str, tuple[type, tuple[int, ...]]]:
         return {
             self.column("vectors"): (
                 np.int8,
@@ -111,7 +111,7 @@ class Category:
         return {name: fill_rows(value, REGIONS) for name, value in zip(self.layout(1), values, strict=True)}
 
     def blank_columns(self, frames: int) -> Arrays:
-        columns = {name: np.zeros(shape, dtype) for name, (dtype, shape) in self.layout(frames).items()}  # type: ignore[arg-type]
+        columns: Arrays = {name: np.zeros(shape, dtype) for name, (dtype, shape) in self.layout(frames).items()}
         columns[self.column("responses")][:] = -np.inf
         return columns
 

@@ -33,7 +33,7 @@ def _progress_bar(unit: str = "frame") -> Iterator[OnProgress]:
     from tqdm import tqdm
 
     with ExitStack() as stack:
-        bars = []
+        bars: list[tqdm] = []
 
         def show(progress: Progress) -> None:
             if not bars:  # A run with nothing to do, or a bad argument, shows no bar.

@@ -78,8 +78,8 @@ def add_files(
     jobs, named = _plan_all(store, items, wanted, added, trouble)
     advance = added.counter(progress, sum(job.expected for job in jobs))
     if jobs and advance(0):
-        recipe, touched = library.recipe_of(store.snapshot()), set()
-        arguments = jobs, recipe, trouble, advance
+        touched: set[str] = set()
+        arguments = jobs, library.recipe_of(store.snapshot()), trouble, advance
         for segment in (
             distributed.build_segments(*arguments, executor) if executor else pipeline.build_segments(*arguments)
         ):

@@ -70,7 +70,8 @@ def _encoded(
     segment: Segment, blank: np.ndarray, category: Category, settings: Settings, trouble: Trouble
 ) -> Iterator[tuple[int, Arrays]]:
     """The category's columns for the frame of each `blank` sample, from the media."""
-    catalog, jobs, frames = segment.catalog, [], {}
+    catalog, jobs = segment.catalog, []
+    frames: dict[tuple[str, int], int] = {}
     for owner in np.unique(catalog.owners[blank]):
         source, samples = catalog.source(owner), blank & (catalog.owners == owner)
         ticks = np.rint(np.nan_to_num(catalog.times[samples]) * (source.fps or 1)).astype(int).tolist()

@@ -26,7 +26,7 @@ class ChangeDetector:
     """Compares each cell with the pixels that its features were made from, so slow drift adds up."""
 
     def __init__(self) -> None:
-        self._reference = np.empty((0, 0, 3), np.uint8)
+        self._reference: np.ndarray = np.empty((0, 0, 3), np.uint8)
 
     def update(self, rgb: np.ndarray) -> Change:
         rows, columns = rgb.shape[0] // STRIDE, rgb.shape[1] // STRIDE

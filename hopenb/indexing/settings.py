@@ -26,7 +26,7 @@ class Settings:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Settings":
-        return cls(**record | {"hope": Parameters(**record["hope"])})
+        return cls(record["resolution"], record["cells"], record["proposals"], Parameters(**record["hope"]))
 
     def fit(self, size: Size) -> Size:
         return working_size(size, self.resolution)

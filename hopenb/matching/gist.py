@@ -101,7 +101,8 @@ class Probes:
     @classmethod
     def calibrated(cls, renderings: Sequence[Rendering], unrelated: Gists) -> "Probes":
         """Scores are standard deviations above the `unrelated` frames."""
-        parts, weights = [], np.zeros((len(_PROBE_GRIDS), _PROBES + 1), np.float32)
+        parts: list[np.ndarray] = []
+        weights = np.zeros((len(_PROBE_GRIDS), _PROBES + 1), np.float32)
         for scale, (side, grid) in enumerate(_PROBE_GRIDS.items()):
             whole = nearest(renderings, side)
             part = whole._replace(features=whole.features * whole.weights()[..., None]).resampled(grid, grid)

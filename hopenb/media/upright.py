@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import av
+import av.filter
 import cv2
 import numpy as np
 

@@ -46,7 +46,8 @@ def _timeline(hits: list[Hit]) -> str:
     bars = []
     for hit in reversed(hits):
         left, width = (hit.start or 0) - first, (hit.end or 0) - (hit.start or 0) + step
-        style = f"left:{left / (last - first):.3%};width:{width / (last - first):.3%};opacity:{max(hit.score / best, 0.2):.2f}"
+        place = f"left:{left / (last - first):.3%};width:{width / (last - first):.3%}"
+        style = f"{place};opacity:{max(hit.score / best, 0.2):.2f}"
         bars.append(_link(hit, "", style))
     label = f"{escape(file_name(source.id))} ({clock(first)} to {clock(last)})"
     return f'<div class="timeline">{label}<div class="track">{"".join(bars)}</div></div>'

@@ -37,18 +37,19 @@ def search(
 
     cosines = np.where(np.isfinite(scores), scores, 0)
     verifier = Verifier(corpus, query, request, HOPE_IN_SCORE * cosines)
-    if request.min_score is not None or request.top is None or np.count_nonzero(selected) <= request.budget:
+    if request.min_score is not None or request.top is None:
         verifier.verify(np.flatnonzero(selected))
         return rank(corpus, verifier.found(), request)
 
-    gists = corpus.each(lambda part: np.maximum.reduce([p.scan(part.gists, request.region) for p in query.probes]))
-    prior = np.where(selected, gists + HOPE_IN_PRIOR * cosines, -np.inf)
+    prior = np.where(selected, HOPE_IN_PRIOR * cosines, -np.inf)
+    if np.count_nonzero(selected) > request.budget:
+        prior += corpus.each(lambda part: np.maximum.reduce([p.scan(part.gists, request.region) for p in query.probes]))
     shortlist.spend(corpus, prior, request.budget, verifier.verify)
     verified = verifier.found()
     if len(hits := rank(corpus, verified, request)) >= request.top:
         return hits
-    prior[verifier.frames] = -np.inf
     prior += verified.scores.min(initial=0) - 1 - prior.max()  # Unverified hits score below all the others.
+    prior[verified.frames] = -np.inf
     return _widening(
         corpus,
         request,

@@ -88,7 +88,8 @@ def _appearances(found: Found, sightings: list[_Sighting], request: Request) -> 
     same_track = (tracks[later] == tracks[earlier]) & (found.verified[later] == found.verified[earlier])
     links = same_track & (near | (gaps <= 1.5 * intervals))
 
-    claimed, spans = np.zeros(len(order), bool), {}
+    claimed = np.zeros(len(order), bool)
+    spans: dict[int, list[tuple[float, float]]] = {}
     for at, place in enumerate(places.tolist()):
         if claimed[place]:
             continue

@@ -17,10 +17,13 @@ from hopenb.search.shortlist import CONFIDENT
 from hopenb.vision.regions import cell_spans
 
 _CHUNK_CELLS = 300_000  # Frames are matched this many cells at a time, which bounds memory.
+_NEGATIVE_WEIGHT = 2
 _VIEWS = 4
 _VIEW_SHARE = 0.6  # Of the best score, for a hit to serve as a view
 _VIEW_SIZES = (0.8, 1.25)
-_VIEW_WEIGHT = 0.5
+_VIEW_WEIGHT = 0.7
+_VIEW_REACH = 4  # A view is scaled to score its own frame at no more than this many times the hit.
+_HEAD_START = 1  # In the vote on the box, for the query's own placement: a view's outline is second-hand.
 
 
 class _Views(NamedTuple):
@@ -52,12 +55,9 @@ class Verifier:
         self._placements.append(placements)
         return placements.scores + self._support[frames]
 
-    @property
-    def frames(self) -> np.ndarray:
-        return np.concatenate(self._frames)
-
     def found(self) -> Found:
-        frames, own = self.frames, Placements(*map(np.concatenate, zip(*self._placements, strict=True)))
+        frames = np.concatenate(self._frames)
+        own = Placements(*map(np.concatenate, zip(*self._placements, strict=True)))
         own_penalty = self._penalty(frames, own)
         views = self._views(frames, Placements(own.scores - own_penalty, own.boxes)) if self._request.expand else None
         found, limits, floor = [], self._limits(len(frames)), self._request.min_score
@@ -87,12 +87,12 @@ class Verifier:
         return best
 
     def _penalty(self, frames: np.ndarray, own: Placements) -> np.ndarray:
-        """By how much a negative example fits each box better than the query does."""
+        """Grows with how much a negative example fits each box better than the query does."""
         if not self._query.negatives:
             return np.zeros(len(frames), np.float32)
         matcher = self._query.matcher(self._corpus.frame_cells, negative=True)
         rival = self._match(matcher, frames, Limits.within(own.boxes)).scores
-        return (rival - own.scores.clip(0)).clip(0)
+        return _NEGATIVE_WEIGHT * (rival - own.scores.clip(0)).clip(0)
 
     def _views(self, frames: np.ndarray, own: Placements) -> _Views | None:
         """Templates that mix the query with its best hits, which show the object as this footage does."""

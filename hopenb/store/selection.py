@@ -42,7 +42,7 @@ class Selection:
     def _names(self) -> tuple[set[str], tuple[str, ...]]:
         given = [self.sources] if isinstance(self.sources, str | os.PathLike) else list(self.sources or ())
         paths = [os.path.realpath(name) for name in given if os.fspath(name)]
-        return {*map(os.fspath, given), *paths}, tuple(path.rstrip(os.sep) + os.sep for path in paths)
+        return {*map(str, given), *paths}, tuple(path.rstrip(os.sep) + os.sep for path in paths)
 
     def has_source(self, source: Source) -> bool:
         names, folders = self._names

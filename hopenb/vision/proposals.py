@@ -79,7 +79,7 @@ def _score_box(edges: Contours, integral: np.ndarray, box: np.ndarray) -> float:
     for i in range(len(edges.masses)):
         inside = (extents[0, i] >= x1) & (extents[1, i] >= y1) & (extents[2, i] <= x2) & (extents[3, i] <= y2)
         contained += edges.masses[i] * np.float32(inside)
-    return _score(contained, integral, x1, y1, x2, y2)
+    return _score(float(contained), integral, int(x1), int(y1), int(x2), int(y2))
 
 
 @_jit.serial

@@ -27,7 +27,7 @@ def shop(tmp_path_factory):
     for instance in range(8):
         for side in range(3):
             save(root / "items" / str(instance) / f"{side}.png", view(instance / 8, side))
-    for name in ("coffee", "grass", "astronaut", "rocket"):
+    for name in ("coffee", "grass", "astronaut", "rocket", "gravel", "brick", "retina", "camera", "moon", "coins"):
         save(root / "negatives" / f"{name}.jpg", photo(name))
     for name, hue in {"orange": 0.06, "green": 0.31, "blue": 0.56}.items():
         save(root / "media" / f"{name}.png", paste("chelsea", (view(hue, 2), (300, 200, 540, 380))))
@@ -74,7 +74,7 @@ def test_the_other_ways_to_learn(shop, tmp_path, tiny, options):
 
 def test_too_few_instances_are_refused_and_single_pictures_work(tmp_path):
     for instance in range(3):
-        with pytest.raises(hopenb.HopenbError, match="no such folder|at least 3 instances"):
+        with pytest.raises(hopenb.HopenbError, match=r"no such folder|at least 3 instances"):
             hopenb.learn(tmp_path / "items")
         save(tmp_path / "items" / str(instance) / "only.png", view(instance / 3, 0))
     assert hopenb.learn(tmp_path / "items").attributes.axes.shape[0] == 2

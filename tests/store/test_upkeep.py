@@ -54,7 +54,7 @@ def test_bad_files_are_reported_and_cost_nothing(tiny, media):
     (media / "empty.mp4").touch()
     assert sorted(Path(str(error).split(":")[0]).name for error in tiny.add(media).failed) == ["1.png", "empty.mp4"]
     assert len(samples(tiny)) == 13
-    with pytest.raises(hopenb.MediaError, match="gone.jpg: No such file"):
+    with pytest.raises(hopenb.MediaError, match=r"gone\.jpg: No such file"):
         tiny.add([media / "gone.jpg", save(media / "new.png", noise(5))])
     assert len(samples(tiny)) == 14
 
