@@ -33,7 +33,7 @@ def test_a_bad_file_shows_in_the_status_but_stops_nothing(run):
     status, out, err = run("index", "my.hope", "media", "--preset", "fast")
     assert (status, out) == (1, "1 frames added from 1 files; 0 unchanged, 1 failed\n")
     assert "bad.mp4: damaged" in err
-    assert json.loads(run("info", "my.hope", "--json")[1])["settings"]["resolution"] == 320
+    assert json.loads(run("info", "my.hope", "--json")[1])["settings"]["resolution"] == 288
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,7 @@ def smallest(_):
                     thing, (width, height), interpolation=cv2.INTER_AREA
                 )
                 boxes[-1].append((x, y, x + width, y + height))
-    for resolution in (320, 480, 720, 1080):
+    for resolution in (288, 480, 720, 1080):
         with tempfile.TemporaryDirectory() as folder:
             index, found = hopenb.Index(folder, resolution=resolution), np.zeros((len(things), len(frames)))
             index.add(frames)

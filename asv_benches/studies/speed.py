@@ -92,7 +92,7 @@ def searching(p, picture):
     probes, corpus = hopenb.Query(picture).probes[0], large._current()
     taken = seconds(lambda: corpus.each(lambda part: probes.scan(part.gists)))
     row("Scanning 1,000,000 gists", f"{taken * 1e3:.0f} ms", f"{0.576 / taken:.1f} GB a second")
-    del corpus
+    corpus = None  # Mapped pages cannot be evicted.
     row("Opening 1,000,000 frames", f"{seconds(lambda: hopenb.Index(large.path).info()):.2f} s", "")
     evict(large)
     small.search(picture)

@@ -57,7 +57,7 @@ def of_instance(path: Path, seed: int, negatives: list[Path], vocabulary: Vocabu
         scenes.append((feature_maps(scene), box, _shaken(box, _PROPOSAL_ERROR, 1, rng)[0]))
     views, members, overlaps = [], [], []
     for maps, box, proposal in scenes:
-        boxes = np.vstack([box, *(_shaken(box, spread, 1, rng) for spread in _NEAR_MISSES)])
+        boxes = np.vstack([box, *(_shaken(box, spread, 1, rng) for spread in _NEAR_MISSES), _detail(box, rng)])
         views.append(
             appearance(
                 maps,
@@ -81,6 +81,14 @@ def _side(limits: tuple[int, int], rng: np.random.Generator) -> int:
 
 def _shaken(box: np.ndarray, spread: float, count: int, rng: np.random.Generator) -> np.ndarray:
     return (box + rng.normal(0, spread, (count, 4)).clip(-0.45, 0.45) * np.tile(box[2:] - box[:2], 2)).clip(0, 1)
+
+
+def _detail(box: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A small part of the box, which the classifier must not take for a whole object."""
+    sides = box[2:] - box[:2]
+    size = sides * rng.uniform(0.1, 0.5, 2)
+    corner = box[:2] + (sides - size) * rng.uniform(size=2)
+    return np.append(corner, corner + size)
 
 
 def _silhouette(subject: Subject) -> np.ndarray:

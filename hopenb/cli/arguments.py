@@ -18,7 +18,7 @@ def date(text: str) -> datetime:
 
 def _settings(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("fixed when the index is created").add_argument
-    add("--preset", choices=["default", "fast", "fine"], help="a resolution of 480, 320 or 720")
+    add("--preset", choices=["default", "fast", "fine"], help="a resolution of 480, 288 or 720")
     add("--resolution", type=int, metavar="H", help="see frames at the area of a 4:3 picture H pixels high")
     add("--no-cells", dest="cells", action="store_false", help="the paper's footprint, and its method only")
 

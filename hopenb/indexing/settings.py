@@ -8,7 +8,7 @@ from hopenb.hope.parameters import Parameters
 from hopenb.media.files import Size
 from hopenb.vision.resizing import working_size
 
-PRESETS = {"default": 480, "fast": 320, "fine": 720}  # Resolutions
+PRESETS = {"default": 480, "fast": 288, "fine": 720}  # Resolutions
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,6 @@ _popcount: Any = np.bitwise_count if numba.config.DISABLE_JIT else intrinsic(_lo
 
 
 @_jit.inline
-def distance(low: Any, high: Any, low_signs: Any, high_signs: Any, low_mask: Any, high_mask: Any) -> Any:
-    """How many of the masked signs a code gets wrong."""
-    return _popcount((low ^ low_signs) & low_mask) + _popcount((high ^ high_signs) & high_mask)
+def distance(code: tuple[Any, Any], query: tuple[Any, Any, Any, Any]) -> Any:
+    """How many of the masked signs of a `ternary` query a code gets wrong."""
+    return _popcount((code[0] ^ query[0]) & query[2]) + _popcount((code[1] ^ query[1]) & query[3])

@@ -63,16 +63,27 @@ def _zones_of(region: Box) -> int:
 def _scan_frames(
     codes: np.ndarray, zones: np.ndarray, wanted: int, words: np.ndarray, weights: np.ndarray, out: np.ndarray
 ) -> None:
-    closest = np.empty(_PROBES, np.uint64)
+    kept, closest = np.empty((PROTOTYPES, 2), np.uint64), np.empty(_PROBES, np.uint64)
     for frame in range(len(codes)):
+        count = 0
+        for k in range(PROTOTYPES):
+            kept[count, 0], kept[count, 1] = codes[frame, k, 0], codes[frame, k, 1]
+            count += (zones[frame, k] & wanted) != 0
         for probe in range(_PROBES):
             closest[probe] = bits.CHANCE
-        for k in range(PROTOTYPES):
-            if zones[frame, k] & wanted:
-                low, high = codes[frame, k, 0], codes[frame, k, 1]
-                for probe in range(words.shape[1]):
-                    wrong = distance(low, high, words[0, probe], words[1, probe], words[2, probe], words[3, probe])
-                    closest[probe] = min(closest[probe], wrong)
+        for k in range(0, count, 4):  # Four at a time, so that a probe is loaded once for all of them.
+            i, j, m = min(k + 1, count - 1), min(k + 2, count - 1), min(k + 3, count - 1)
+            a, b, c, d = (
+                (kept[k, 0], kept[k, 1]),
+                (kept[i, 0], kept[i, 1]),
+                (kept[j, 0], kept[j, 1]),
+                (kept[m, 0], kept[m, 1]),
+            )
+            for probe in range(words.shape[1]):
+                own = words[0, probe], words[1, probe], words[2, probe], words[3, probe]
+                closest[probe] = min(
+                    closest[probe], distance(a, own), distance(b, own), distance(c, own), distance(d, own)
+                )
         best = np.float32(-np.inf)
         for scale in range(len(weights)):
             score = weights[scale, _PROBES]

@@ -61,14 +61,9 @@ def _halve(codes: np.ndarray, rows: int, columns: int) -> np.ndarray:
 def _distances(
     low: np.ndarray, high: np.ndarray, inside: np.ndarray, words: np.ndarray, cell: int, out: np.ndarray
 ) -> None:
-    low_signs, high_signs, low_mask, high_mask = (
-        words[0, cell],
-        words[1, cell],
-        words[2, cell],
-        words[3, cell],
-    )
+    query = words[0, cell], words[1, cell], words[2, cell], words[3, cell]
     for i in range(len(out)):
-        wrong = np.uint8(distance(low[i], high[i], low_signs, high_signs, low_mask, high_mask))
+        wrong = np.uint8(distance((low[i], high[i]), query))
         out[i] = wrong if inside[i] else np.uint8(CHANCE)
 
 

@@ -26,6 +26,7 @@ class RegionScorer:
     regions: Callable[[Part, Rows], np.ndarray]  # (frames, m)
     boxes_column: str
     frames: Callable[[Part], np.ndarray] | None = None  # A quicker score for whole frames
+    tightness_column: str | None = None  # Added to the regions' scores in choosing the box
 
     @classmethod
     def hope(cls, vectors: list[np.ndarray]) -> "RegionScorer":
@@ -51,7 +52,12 @@ class RegionScorer:
             with parsing(folder):
                 check_layout(part.segment.columns, category.layout(len(part.segment)))
         vectors = [category.query_vector(example.rgb) for example in examples if example.rgb is not None]
-        return cls(lambda part, rows: category.scores(part.segment.columns, rows, vectors), category.column("boxes"))
+        return cls(
+            lambda part, rows: category.scores(part.segment.columns, rows, vectors),
+            category.column("boxes"),
+            None,
+            category.column("responses"),
+        )
 
     def _within(self, part: Part, rows: Rows, region: Box) -> tuple[np.ndarray, np.ndarray]:
         boxes, scores = part.segment.columns[self.boxes_column][rows], self.regions(part, rows)
@@ -70,6 +76,8 @@ class RegionScorer:
         found = [Found.of(frames[:0], scores[:0], np.empty((0, 4)), 0, False)]
         for part, rows, positions in corpus.by_part(frames):
             candidates, boxes = self._within(part, rows, region)
+            if self.tightness_column:
+                candidates += part.segment.columns[self.tightness_column][rows]
             each, lead = np.arange(len(rows)), candidates.max(axis=1).clip(-1e9)
             for instance in range(per_frame):
                 best = candidates.argmax(axis=1)

@@ -156,7 +156,7 @@ def test_an_index_without_cells_is_small_and_searched_by_hope(tmp_path):
     index = hopenb.Index(tmp_path / "index", cells=False, preset="fast")
     index.add([noise(1), photo("chelsea"), noise(2)])
     assert [(hit.time, hit.verified) for hit in index.search(photo("chelsea"), top=1, frames=True)] == [(1, False)]
-    with pytest.raises(hopenb.ArgumentError, match="created with resolution=320"):
+    with pytest.raises(hopenb.ArgumentError, match="created with resolution=288"):
         hopenb.Index(index.path, resolution=480).add(noise(3))
 
 
