@@ -90,7 +90,7 @@ class Searching(_Operations):
         self.index.search(self.picture, method="hope")
 
     def search_all(self):
-        self.index.search(self.picture, top=None, min_score=6)
+        self.index.search(self.picture, top=None, min_score=7)
 
     def search_ten(self):
         self.index.search_many([self.picture] * 10)

@@ -22,10 +22,20 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 # Without "nnan" and "ninf", because kernels start their maxima at -inf.
 _FASTMATH = {"reassoc", "contract", "nsz", "arcp"}
-_FIRST_PID = os.getpid()
 _thread_pool = threading.Lock()
 
 prange: Callable[..., range] = numba.prange
+
+
+def _pool_is_safe() -> bool:
+    """False if the host has started Numba's pool, and may share it unsafely or have forked since."""
+    try:
+        return numba.threading_layer() != "workqueue" and multiprocessing.parent_process() is None
+    except ValueError:  # Not started
+        return True
+
+
+_POOL_OWNER = os.getpid() if _pool_is_safe() else None
 
 
 @cache
@@ -91,7 +101,7 @@ def parallel(function: Kernel) -> Kernel:
     @wraps(function)
     def call(*arguments: Any) -> Any:
         threads = min(_host.threads(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-        if threads == 1 or os.getpid() != _FIRST_PID or not _thread_pool.acquire(blocking=False):
+        if threads == 1 or os.getpid() != _POOL_OWNER or not _thread_pool.acquire(blocking=False):
             return alone(*arguments)
         try:
             return _call_on(threads, together, arguments)

@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from hopenb import _host
+from hopenb._boxes import WHOLE
 from hopenb._files import PathLike
+from hopenb.category.features import membership_features
 from hopenb.index import Index
 from hopenb.vision import export, network
 from hopenb.watching import Watcher
@@ -35,4 +37,6 @@ def _exercise(folder: Path, threads: int) -> None:
         index.add(frames[0])
         index.search(frames[0], budget=2)
         index.search(frames[0], method="hope")
+        with _host.limit_threads(threads):
+            membership_features(network.feature_maps(frames[0]), np.array([WHOLE]))
         Watcher([frames[0]], channels="rgb", resolution=128, threads=threads).match(frames[1])

@@ -136,7 +136,7 @@ def smallest(_):
         with tempfile.TemporaryDirectory() as folder:
             index, found = hopenb.Index(folder, resolution=resolution), np.zeros((len(things), len(frames)))
             index.add(frames)
-            for number, hits in enumerate(index.search_many(things, top=None, frames=True, min_score=6)):
+            for number, hits in enumerate(index.search_many(things, top=None, frames=True, min_score=7)):
                 for hit in hits:
                     found[number, int(hit.time)] = iou(np.array(hit.box), np.array(boxes[int(hit.time)][number])) >= 0.5
         row(resolution, *(f"{recall:.2f}" for recall in found.reshape(len(things), len(sides), -1).mean(axis=(0, 2))))

@@ -47,6 +47,7 @@ def short_files(count):
 def growth():
     cases = [(f"One video of {n:,} frames, fast preset", n, inputs.video(n), "fast") for n in (300, 3000)]
     cases += [(f"{n:,} small videos of 2 frames", 2 * n, short_files(n), "default") for n in (210, 2100)]
+    hopenb.prepare()
     for name, frames, media, preset in cases:
         with tempfile.TemporaryDirectory() as folder:
             taken, peak = run("index", folder, media, "--preset", preset)
@@ -61,7 +62,7 @@ def decoding():
         for codec in ("h264", "hevc"):
             if not (path := inputs.scratch(f"{height}-{codec}.mp4")).exists():
                 with av.open(path, "w") as container:
-                    stream = container.add_stream(codec, 30, {"preset": "superfast", "x265-params": "log-level=none"})
+                    stream = container.add_stream(codec, 30, {"preset": "superfast"})
                     encoder, grain = stream.codec_context, rng.integers(0, 12, (height + 99, width, 3), np.uint8)
                     encoder.width, encoder.height, encoder.bit_rate = width, height, megabits * 10**6
                     for step in range(90):

@@ -99,7 +99,8 @@ def searching(p, picture):
     start = time.perf_counter()
     large.search(picture)
     row("A query at 1,000,000 frames, cold cache", f"{time.perf_counter() - start:.1f} s", "")
-    report = "import hopenb, sys; index = hopenb.Index(sys.argv[1]); index.search(sys.argv[2]); print(open('/proc/self/status').read())"
+    report = "import hopenb, sys; index = hopenb.Index(sys.argv[1]); index.search(sys.argv[2]);"
+    report += "print(open('/proc/self/status').read())"
     status = subprocess.check_output([sys.executable, "-c", report, large.path, picture], text=True).split()
     row("Its process's own memory", f"{int(status[status.index('RssAnon:') + 1]) / 1000:.0f} MB", "")
     one, many = seconds(lambda: small.search(picture)), seconds(lambda: small.search_many([picture] * 20), 2) / 20

@@ -88,7 +88,7 @@ def parser() -> argparse.ArgumentParser:
         "--min-score",
         type=float,
         metavar="S",
-        help="verify every frame, and keep these scores (6 is a good start)",
+        help="verify every frame, and keep these scores (7 is a good start)",
     )
     add("--region", **_BOX, help="where the object's centre must be, in shares of the picture")
     add("--per-frame", type=int, metavar="K", help="objects to find in one frame (default 1)")
@@ -101,7 +101,7 @@ def parser() -> argparse.ArgumentParser:
 
     report = command("screen-time", "report how long each object is on screen in each video")
     report.add_argument("images", nargs="+", metavar="[NAME=]IMAGE", help="pictures with one name are one object")
-    report.add_argument("--min-score", type=float, metavar="S", help="the score that counts as present (default 6)")
+    report.add_argument("--min-score", type=float, metavar="S", help="the score that counts as present (default 7)")
     report.add_argument("--gap", type=float, metavar="S", help="the longest absence within an appearance (default 2)")
     report.add_argument("--csv", metavar="FILE", help="save a table")
     _filters(report)
@@ -124,7 +124,7 @@ def parser() -> argparse.ArgumentParser:
 
     remove = command("remove", "remove sources, or stretches of time")
     remove.add_argument("named", nargs="*", default=[], metavar="SOURCE", help="files, folders or ids")
-    remove.add_argument("--older-than", type=float, metavar="DAYS", help="by wall-clock time")
+    remove.add_argument("--older-than", type=float, metavar="DAYS", help="of sources that were given --recorded")
     _filters(remove)
 
     relocate = command("relocate", "follow a file or folder that has moved")

@@ -13,6 +13,7 @@ from hopenb._progress import OnProgress, Progress
 from hopenb.errors import ArgumentError
 from hopenb.reports.results import Results, save_csv, save_hits_csv
 from hopenb.reports.thumbnails import span
+from hopenb.search.ranking import PRESENT
 
 _FILTERS = "sources tags start end after before"
 _METHOD = "method budget expand category"
@@ -199,7 +200,7 @@ def demo(options: Namespace) -> None:
     library = hopenb.Index(folder / "demo.hope")
     with _progress_bar() as progress:
         library.add(clip, progress=progress)
-    _print_hits(library.search_many(queries, min_score=6))
+    _print_hits(library.search_many(queries, min_score=PRESENT))
     save_sheet(library.search_many(queries, top=3, frames=True), folder / "hits.jpg")
     print(f"saved {folder / 'hits.jpg'}")
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,10 +30,7 @@ def add_category(store: Store, category: Category, progress: OnProgress | None) 
     def with_blanks(snapshot: Snapshot) -> Snapshot:
         if category.key in snapshot.attachments:
             return snapshot
-        segments = [
-            store.store(s.with_columns(s.columns | category.blank_columns(len(s)))) if len(s) else s
-            for s in snapshot.segments
-        ]
+        segments = [store.store(library.with_blanks(segment, [category])) for segment in snapshot.segments]
         return replace(
             snapshot,
             segments=segments,
@@ -53,17 +51,18 @@ def add_category(store: Store, category: Category, progress: OnProgress | None) 
                 column[frame] = row[name]
             if not advance(1):
                 break
-        filled = segment.with_columns(segment.columns | columns)
-        store.commit(
-            lambda old, filled=filled, file=segment.codes_file: replace(  # type: ignore[misc]
-                old,
-                segments=[s.with_columns(filled.columns) if s.codes_file == file else s for s in old.segments],
-            )
-        )
+        store.commit(partial(_with_columns, segment, columns))
         if added.cancelled:
             break
     added.note(trouble)
     return added
+
+
+def _with_columns(segment: Segment, columns: Arrays, snapshot: Snapshot) -> Snapshot:
+    segments = [
+        s.with_columns(s.columns | columns) if s.codes_file == segment.codes_file else s for s in snapshot.segments
+    ]
+    return replace(snapshot, segments=segments)
 
 
 def _encoded(

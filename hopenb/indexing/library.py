@@ -1,6 +1,6 @@
 """A store that holds hopenb's frames: its header, and the commits that add to it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
@@ -52,8 +52,20 @@ def tidied(store: Store, snapshot: Snapshot, **policy: float) -> Snapshot:
     )
 
 
+def with_blanks(segment: Segment, categories: Iterable[Category]) -> Segment:
+    """With blank columns for the categories that it lacks."""
+    for category in categories:
+        if len(segment) and category.column("boxes") not in segment.columns:
+            segment = segment.with_columns(segment.columns | category.blank_columns(len(segment)))
+    return segment
+
+
 def append(store: Store, segment: Segment, **policy: float) -> None:
-    store.commit(lambda snapshot: tidied(store, with_segment(snapshot, segment), **policy))
+    def change(snapshot: Snapshot) -> Snapshot:
+        whole = with_blanks(segment, recipe_of(snapshot).categories)  # One may have come since it was encoded.
+        return tidied(store, with_segment(snapshot, whole), **policy)
+
+    store.commit(change)
 
 
 def revise_sources(store: Store, revise: Callable[[Source], Source | None]) -> None:

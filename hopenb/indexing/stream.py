@@ -1,5 +1,6 @@
 """Live frames, appended to a named source."""
 
+import logging
 import math
 import threading
 from contextlib import AbstractContextManager, ExitStack
@@ -8,7 +9,7 @@ import numpy as np
 
 from hopenb import _host
 from hopenb._files import Arrays
-from hopenb.errors import ArgumentError
+from hopenb.errors import ArgumentError, HopenbError
 from hopenb.indexing import library
 from hopenb.indexing.encoder import FrameEncoder
 from hopenb.indexing.segments import Batch
@@ -16,6 +17,8 @@ from hopenb.media.frames import Frame
 from hopenb.media.pictures import flatten, from_array
 from hopenb.store.catalog import Source
 from hopenb.store.writer import Store
+
+_log = logging.getLogger(__name__)
 
 
 class Stream(AbstractContextManager["Stream"]):
@@ -57,7 +60,7 @@ class Stream(AbstractContextManager["Stream"]):
             self._batch.add(self._source, (0, math.inf), time, self._row)
             self.last_time = time
             if self._timer is None:
-                self._timer = threading.Timer(self._delay, self.flush)
+                self._timer = threading.Timer(self._delay, self._flush_when_due)
                 self._timer.start()
 
     def flush(self) -> None:
@@ -69,6 +72,12 @@ class Stream(AbstractContextManager["Stream"]):
             if self._batch:
                 library.append(self._store, self._batch.segment(self._recipe.settings.hope))
                 self._batch = Batch()
+
+    def _flush_when_due(self) -> None:
+        try:
+            self.flush()
+        except (HopenbError, OSError) as error:
+            _log.error("%s: its frames wait for the next commit (%s)", self._source.id, error)
 
     def close(self) -> None:
         with self._lock, self._held:

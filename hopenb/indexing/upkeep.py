@@ -79,7 +79,8 @@ def merge(store: Store, other: Snapshot) -> None:
     """Copy in what `other` has and this index lacks."""
 
     def change(own: Snapshot) -> Snapshot:
-        if own.header != other.header or (own.segments and own.attachments.keys() != other.attachments.keys()):
+        is_new = not own.segments and not own.attachments
+        if own.header != other.header or not (is_new or own.attachments.keys() == other.attachments.keys()):
             raise ArgumentError(f"{other.folder}: has other settings or categories than {own.folder}")
         sources, theirs = own.sources(), other.sources()
         for id in sources.keys() & theirs.keys():

@@ -12,7 +12,7 @@ from hopenb.search.hits import Hit
 from hopenb.search.request import Found, Request
 from hopenb.store.catalog import Catalog, Source
 
-PRESENT = 6.0  # A verified score from which the object is likely there; docs/accuracy.md measures it.
+PRESENT = 7.0  # A verified score from which the object is likely there; docs/accuracy.md measures it.
 _PEAK_SHARE = 0.7  # A frame continues an appearance if it scores PRESENT, or this share of its peak.
 _MAX_GAP = 10.0  # Seconds with no evidence either way that an appearance may span
 

@@ -1,5 +1,7 @@
 """Object proposals. Edge Boxes (Zitnick and Dollár, 2014) wholly contain many contours."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -105,6 +107,7 @@ def _refine(edges: Contours, integral: np.ndarray, boxes: np.ndarray) -> None:
         _refine_one(edges, integral, boxes[i])
 
 
+@lru_cache(64)
 def _window_sizes(width: int, height: int) -> np.ndarray:
     """Rows of (width, height, positions across, positions down)."""
     aspect_step = ((1 + _STEP_OVERLAP) / (2 * _STEP_OVERLAP)) ** 2

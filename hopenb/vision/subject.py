@@ -13,7 +13,7 @@ from hopenb.media.pictures import flatten, from_array, pixels_of, read_picture
 _DETAIL = 640  # The object is read at no more than this side, which leaves room for a backdrop to go.
 _MAX_ASPECT = 25
 _PLAIN = 12  # Of 255: how far a plain backdrop strays from its colour
-_PLAIN_SHARE = 0.9  # Of the border
+_PLAIN_SHARE = 0.8  # Of the border; the object may touch the rest.
 
 
 class Subject(NamedTuple):
