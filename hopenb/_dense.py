@@ -9,7 +9,7 @@ BLOCK = 32  # Rows to a task: enough to reuse the other matrix, few enough to st
 
 
 @_jit.serial
-def fill_dots(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+def _fill_dots(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     """out = left @ right.T, in 4 x 4 tiles so that each load feeds four multiplications."""
     last_row, last_column = len(left) - 1, len(right) - 1
     for j0 in range(0, len(right), 4):
@@ -30,11 +30,20 @@ def fill_dots(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
             out[i3, j0], out[i3, j1], out[i3, j2], out[i3, j3] = d0, d1, d2, d3
 
 
+@_jit.serial
+def block_dots(left: np.ndarray, right: np.ndarray, block: int) -> np.ndarray:
+    """One block of rows of left @ right.T."""
+    rows = left[block * BLOCK : (block + 1) * BLOCK]
+    out = np.empty((len(rows), len(right)), np.float32)
+    _fill_dots(rows, right, out)
+    return out
+
+
 @_jit.parallel
 def _dots(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     for block in prange(-(-len(left) // BLOCK)):
         start = block * BLOCK
-        fill_dots(left[start : start + BLOCK], right, out[start : start + BLOCK])
+        _fill_dots(left[start : start + BLOCK], right, out[start : start + BLOCK])
 
 
 def dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:

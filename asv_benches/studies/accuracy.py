@@ -14,9 +14,9 @@ from asv_benches.inputs import row
 from asv_benches.studies.labelled import LabelledSet
 from hopenb import _host, evaluation
 from hopenb._boxes import area, iou
-from hopenb.reports.results import Results
 from hopenb.reports.sheet import save_sheet
 from hopenb.search import engine
+from hopenb.search.ranking import PRESENT
 from hopenb.vision.proposals import edge_boxes
 
 FOLDER = inputs.data("objects")
@@ -46,9 +46,7 @@ def stages(queries):
     precisions = [
         evaluation.average_precision(hits, truth) for hits, (_, _, truth) in zip(results, LABELS, strict=True)
     ]
-    save_sheet(
-        [Results(results[at][:3], queries[at]) for at in np.argsort(precisions)[:10]], inputs.scratch("worst.png")
-    )
+    save_sheet([(queries[at], results[at][:3]) for at in np.argsort(precisions)[:10]], inputs.scratch("worst.png"))
     for low, high in ((0, 32), (32, 48), (48, 64), (64, 128), (128, 999)):
         found = []
         for hits, (_, _, truth) in zip(results, LABELS, strict=True):
@@ -110,6 +108,18 @@ def threshold(queries):
         )
 
 
+def departures(queries):
+    """Hits in the frames of a video from which its object was painted out."""
+    index = inputs.objects_index()
+    for expand in (False, True):
+        right = wrong = 0
+        results = index.search_many(queries, top=None, frames=True, min_score=PRESENT, expand=expand)
+        for hits, (_, _, truth) in zip(results, LABELS, strict=True):
+            own = [key(hit) in truth for hit in hits if hit.time is not None and hit.source == next(iter(truth))[0]]
+            right, wrong = right + sum(own), wrong + len(own) - sum(own)
+        row(f"expand={expand}", f"{right} with the object", f"{wrong} without")
+
+
 def smallest(_):
     """Logos and table-top objects, pasted on 1080p enlargements of unrelated photos."""
     rng, photos = np.random.default_rng(0), sorted(inputs.data("background").iterdir())[1::3]
@@ -136,7 +146,7 @@ def smallest(_):
         with tempfile.TemporaryDirectory() as folder:
             index, found = hopenb.Index(folder, resolution=resolution), np.zeros((len(things), len(frames)))
             index.add(frames)
-            for number, hits in enumerate(index.search_many(things, top=None, frames=True, min_score=7)):
+            for number, hits in enumerate(index.search_many(things, top=None, frames=True, min_score=PRESENT)):
                 for hit in hits:
                     found[number, int(hit.time)] = iou(np.array(hit.box), np.array(boxes[int(hit.time)][number])) >= 0.5
         row(resolution, *(f"{recall:.2f}" for recall in found.reshape(len(things), len(sides), -1).mean(axis=(0, 2))))
@@ -198,7 +208,8 @@ def exact(queries):
 
 if __name__ == "__main__":
     studies = {
-        study.__name__: study for study in (stages, fast, budget, threshold, smallest, proposals, small_steps, exact)
+        study.__name__: study
+        for study in (stages, fast, budget, threshold, departures, smallest, proposals, small_steps, exact)
     }
     encoded = [hopenb.Query(picture) for picture, _, _ in LABELS]
     for name in sys.argv[1:] or studies:

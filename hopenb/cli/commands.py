@@ -11,7 +11,9 @@ from typing import Any
 import hopenb
 from hopenb._progress import OnProgress, Progress
 from hopenb.errors import ArgumentError
+from hopenb.reports.page import save_page
 from hopenb.reports.results import Results, save_csv, save_hits_csv
+from hopenb.reports.sheet import save_sheet
 from hopenb.reports.thumbnails import span
 from hopenb.search.ranking import PRESENT
 
@@ -116,14 +118,9 @@ def search(options: Namespace) -> None:
         _print_hits(results)
     if "csv" in options:
         save_hits_csv(results, options.csv)
-    if "sheet" in options:
-        from hopenb.reports.sheet import save_sheet
-
-        save_sheet(results, options.sheet)
-    if "html" in options:
-        from hopenb.reports.page import save_page
-
-        save_page(results, options.html)
+    for option, save in {"sheet": save_sheet, "html": save_page}.items():
+        if option in options:
+            save([(hits.query, hits) for hits in results], getattr(options, option))
 
 
 def screen_time(options: Namespace) -> None:
@@ -193,7 +190,6 @@ def info(options: Namespace) -> None:
 
 def demo(options: Namespace) -> None:
     from hopenb.demo import make
-    from hopenb.reports.sheet import save_sheet
 
     folder = Path(options.folder)
     clip, queries = make(folder)
@@ -201,7 +197,7 @@ def demo(options: Namespace) -> None:
     with _progress_bar() as progress:
         library.add(clip, progress=progress)
     _print_hits(library.search_many(queries, min_score=PRESENT))
-    save_sheet(library.search_many(queries, top=3, frames=True), folder / "hits.jpg")
+    save_sheet([(hits.query, hits) for hits in library.search_many(queries, top=3, frames=True)], folder / "hits.jpg")
     print(f"saved {folder / 'hits.jpg'}")
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from hopenb import _jit
 from hopenb._boxes import overlaps
-from hopenb._dense import BLOCK, fill_dots, unit
+from hopenb._dense import BLOCK, block_dots, unit
 from hopenb._jit import prange
 
 Clustering = tuple[np.ndarray, np.ndarray]  # Unit prototypes (k, d), and each point's cluster (n,).
@@ -31,11 +31,8 @@ def _assign(
 ) -> None:
     """The assignment step. Point u adds row `groups[u]` of `bonus` to its cosines."""
     for block in prange(-(-len(points) // BLOCK)):
-        start = block * BLOCK
-        rows = points[start : start + BLOCK]
-        cosines = np.empty((len(rows), len(prototypes)), np.float32)
-        fill_dots(rows, prototypes, cosines)
-        for i in range(len(rows)):
+        start, cosines = block * BLOCK, block_dots(points, prototypes, block)
+        for i in range(len(cosines)):
             labels[start + i] = _best_cluster(cosines[i], bonus[groups[start + i]])
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopenb import _jit
-from hopenb._dense import BLOCK, fill_dots
+from hopenb._dense import BLOCK, block_dots
 from hopenb._jit import prange
 
 FULL_WEIGHT = 255
@@ -46,11 +46,8 @@ def _soft_assign(
     points: np.ndarray, prototypes: np.ndarray, softness: float, indices: np.ndarray, weights: np.ndarray
 ) -> None:
     for block in prange(-(-len(points) // BLOCK)):
-        start = block * BLOCK
-        rows = points[start : start + BLOCK]
-        cosines = np.empty((len(rows), len(prototypes)), np.float32)
-        fill_dots(rows, prototypes, cosines)
-        for i in range(len(rows)):
+        start, cosines = block * BLOCK, block_dots(points, prototypes, block)
+        for i in range(len(cosines)):
             _encode(cosines[i], softness, indices[start + i], weights[start + i])
 
 

@@ -17,7 +17,6 @@ from hopenb.store.snapshot import Segment, Snapshot, join_sources
 
 SEALED_FRAMES = 4096
 _GROWTH = 8  # An open segment is fitted again when the later ones reach one part in this many of it.
-_FITTED = ("frame_indices", "frame_weights", *Segment.SHARED)
 _NO_FRAMES = {"sizes": np.empty((0, 2), np.int32)}
 
 
@@ -74,17 +73,18 @@ def combine(segments: Sequence[Segment], parameters: Parameters) -> Segment:
     order = np.lexsort((times, owners))
     frames, owners, times = frames[order], owners[order], times[order]
     filled = [segment.columns for segment in segments if len(segment)]
-    digests = np.concatenate([columns["digests"] for columns in filled])[frames]
+
+    def gathered(name: str, rows: np.ndarray) -> np.ndarray:
+        return np.concatenate([columns[name] for columns in filled])[rows]
+
+    digests = gathered("digests", frames)
     is_new = np.append(True, (digests[1:] != digests[:-1]) | (owners[1:] != owners[:-1]))
-    columns = {
-        name: np.concatenate([part[name] for part in filled])[frames[is_new]]
-        for name in filled[0]
-        if name not in _FITTED
-    }
-    shots = np.cumsum((columns["starts_shot"] > 0) | (np.diff(owners[is_new], prepend=-1) != 0))
-    columns |= encode_dataset(columns["frame_prototypes"], shots, parameters)
-    if len(shots) >= SEALED_FRAMES:
-        del columns["frame_prototypes"]
+    rows = frames[is_new]
+    shots = np.cumsum((gathered("starts_shot", rows) > 0) | (np.diff(owners[is_new], prepend=-1) != 0))
+    # Fitting comes first, so that its memory is free again before the large columns are copied.
+    columns = encode_dataset(gathered("frame_prototypes", rows), shots, parameters)
+    dropped = {*columns, "frame_prototypes"} if len(rows) >= SEALED_FRAMES else set(columns)
+    columns |= {name: gathered(name, rows) for name in filled[0] if name not in dropped}
     return Segment(columns, Catalog.of(list(sources.values()), is_new.cumsum() - 1, owners, times))
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from PIL import Image
 
 from hopenb._files import PathLike
-from hopenb.reports.results import Results
-from hopenb.reports.thumbnails import BACKDROP, clock, file_name, hit_tile, query_tile, span
+from hopenb.reports.thumbnails import BACKDROP, Answer, clock, file_name, hit_tile, query_tile, span
 from hopenb.search.hits import Hit
+from hopenb.search.query import Query
 
 _STYLE = f"""
 .hopenb {{ font: 14px system-ui, sans-serif; color: #eee; background: {BACKDROP}; padding: 16px }}
@@ -53,10 +53,10 @@ def _timeline(hits: list[Hit]) -> str:
     return f'<div class="timeline">{label}<div class="track">{"".join(bars)}</div></div>'
 
 
-def fragment(hits: Results, total: int) -> str:
+def fragment(query: Query, hits: Sequence[Hit], total: int) -> str:
     """One query's section. `hits` may be the first few of `total`."""
     videos: dict[str, list[Hit]] = {}
-    tiles = [f"<figure>{_image(query_tile(hits.query), 'The query')}Query</figure>"]
+    tiles = [f"<figure>{_image(query_tile(query), 'The query')}Query</figure>"]
     for hit in hits:
         if hit.time is not None:
             videos.setdefault(hit.source, []).append(hit)
@@ -65,13 +65,13 @@ def fragment(hits: Results, total: int) -> str:
         tiles.append(f"<figure>{_link(hit, _image(hit_tile(hit), 'A hit') + caption)}</figure>")
     count = f"{total} hit{'s' * (total != 1)}" + (f", the first {len(hits)} shown" if total > len(hits) else "")
     return (
-        f'<style>{_STYLE}</style><section class="hopenb"><h2>{escape(file_name(hits.query.name))}: {count}</h2>'
+        f'<style>{_STYLE}</style><section class="hopenb"><h2>{escape(file_name(query.name))}: {count}</h2>'
         f'{"".join(map(_timeline, videos.values()))}<div class="tiles">{"".join(tiles)}</div></section>'
     )
 
 
-def save_page(results: Sequence[Results], path: PathLike) -> None:
+def save_page(results: Sequence[Answer], path: PathLike) -> None:
     head = '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-    body = "".join(fragment(hits, len(hits)) for hits in results)
+    body = "".join(fragment(query, hits, len(hits)) for query, hits in results)
     page = f'{head}<title>hopenb results</title><body style="margin:0;background:{BACKDROP}">{body}</body></html>'
     Path(path).write_text(page, "utf-8", "replace")

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from hopenb._files import PathLike
+from hopenb.reports.page import fragment, save_page
+from hopenb.reports.sheet import save_sheet
 from hopenb.search.hits import Hit
 from hopenb.search.query import Query
 
@@ -29,20 +31,14 @@ class Results(list[Hit]):
 
     def to_sheet(self, path: PathLike) -> None:
         """Save a contact sheet of the hits, with their boxes and times."""
-        from hopenb.reports.sheet import save_sheet
-
-        save_sheet([self], path)
+        save_sheet([(self.query, self)], path)
 
     def to_html(self, path: PathLike) -> None:
         """Save a self-contained page with timelines and thumbnails."""
-        from hopenb.reports.page import save_page
-
-        save_page([self], path)
+        save_page([(self.query, self)], path)
 
     def _repr_html_(self) -> str:
-        from hopenb.reports.page import fragment
-
-        return fragment(Results(self[:_NOTEBOOK_HITS], self.query), len(self))
+        return fragment(self.query, self[:_NOTEBOOK_HITS], len(self))
 
 
 def save_hits_csv(results: Sequence[Results], path: PathLike) -> None:

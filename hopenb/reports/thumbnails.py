@@ -1,5 +1,6 @@
 """Small pictures of queries and hits."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageOps
@@ -8,6 +9,8 @@ from hopenb.errors import MediaError
 from hopenb.media.files import Size
 from hopenb.search.hits import Hit
 from hopenb.search.query import Query
+
+Answer = tuple[Query, Sequence[Hit]]
 
 TILE = 320, 240
 BACKDROP = "#1b1e23"

@@ -58,19 +58,15 @@ class Verifier:
     def found(self) -> Found:
         frames = np.concatenate(self._frames)
         own = Placements(*map(np.concatenate, zip(*self._placements, strict=True)))
-        own_penalty = self._penalty(frames, own)
-        views = self._views(frames, Placements(own.scores - own_penalty, own.boxes)) if self._request.expand else None
+        views = self._views(frames, own) if self._request.expand else None
         found, limits, floor = [], self._limits(len(frames)), self._request.min_score
         for instance in range(self._request.per_frame):
             if instance:
                 own = self._match(self._matcher, frames, limits)
             best = _with_views(own, self._match(views.matcher, frames, limits), views.ceiling) if views else own
-            penalty = (
-                own_penalty if not instance and not views else self._penalty(frames, Placements(own.scores, best.boxes))
-            )
-            scores = best.scores - penalty + self._support[frames]
+            scores = best.scores - self._penalty(frames, Placements(own.scores, best.boxes)) + self._support[frames]
             found.append(Found.of(frames, scores, best.boxes, instance, True))
-            more = scores > (-np.inf if floor is None else floor - 1e-6)
+            more = np.isfinite(scores) if floor is None else scores >= floor
             taken = np.concatenate([limits.taken, best.boxes[:, None].astype(np.float32)], axis=1)
             frames, limits = frames[more], Limits(limits.regions[more], taken[more])
         return Found.joined(found)
@@ -96,6 +92,7 @@ class Verifier:
 
     def _views(self, frames: np.ndarray, own: Placements) -> _Views | None:
         """Templates that mix the query with its best hits, which show the object as this footage does."""
+        own = own._replace(scores=own.scores - self._penalty(frames, own))
         floor = max(CONFIDENT, _VIEW_SHARE * own.scores.max(initial=0))
         hits = [hit for hit in best_first(own.scores, _VIEWS) if own.scores[hit] >= floor]
         if not hits:

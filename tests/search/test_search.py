@@ -136,7 +136,7 @@ def test_a_small_object_entering_a_still_scene_is_found_and_the_rest_is_stored_o
     frames = [photo("coffee")] * 6 + [paste("coffee", (patch(), (500, 60, 540, 100)))] * 3 + [photo("coffee")] * 6
     index = hopenb.Index(tmp_path / "index")
     index.add(write_video(tmp_path / "still.mp4", frames))
-    (hit,) = index.search(patch(), min_score=PRESENT)
+    (hit,) = index.search(patch(), top=1)
     assert (hit.start, hit.end) == (6, 8)
     assert naive.iou(hit.box, (500, 60, 540, 100)) > 0.5
     assert (index.info()["frames"], index.info()["stored_frames"]) == (15, 3)
