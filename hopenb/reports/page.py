@@ -22,7 +22,7 @@ _STYLE = f"""
 .hopenb img {{ width: 100%; display: block; margin-bottom: 4px }}
 .hopenb small {{ color: #9aa4b2; display: block }}
 .hopenb .timeline {{ margin-bottom: 12px; overflow-wrap: anywhere }}
-.hopenb .track {{ position: relative; height: 18px; background: #343a44; margin-top: 4px }}
+.hopenb .track {{ position: relative; height: 18px; background: #343a44; margin-top: 4px; overflow: hidden }}
 .hopenb .track a {{ position: absolute; height: 100%; min-width: 3px; background: #3ddc84 }}
 """
 
@@ -39,10 +39,10 @@ def _link(hit: Hit, content: str, style: str = "") -> str:
     return f'<a{target} title="{span(hit)}" style="{style}">{content}</a>'
 
 
-def _timeline(hits: list[Hit]) -> str:
-    source, best = hits[0].origin, max(hits[0].score, 1e-9)
+def _timeline(hits: list[Hit], best: float) -> str:
+    source = hits[0].origin
     step, first = 1 / (source.fps or 1), 0.0 if source.fps else min(hit.start or 0 for hit in hits)
-    last = max(source.duration or 0, *((hit.end or 0) + step for hit in hits))
+    last = source.duration or max((hit.end or 0) + step for hit in hits)
     bars = []
     for hit in reversed(hits):
         left, width = (hit.start or 0) - first, (hit.end or 0) - (hit.start or 0) + step
@@ -63,10 +63,11 @@ def fragment(query: Query, hits: Sequence[Hit], total: int) -> str:
         name = f'<small title="{escape(hit.source)}">{escape(file_name(hit.source))}</small>'
         caption = f"{span(hit)} &middot; score {hit.score:.2f}{name}"
         tiles.append(f"<figure>{_link(hit, _image(hit_tile(hit), 'A hit') + caption)}</figure>")
+    timelines = [_timeline(own, max(hits[0].score, 1e-9)) for own in videos.values()]
     count = f"{total} hit{'s' * (total != 1)}" + (f", the first {len(hits)} shown" if total > len(hits) else "")
     return (
         f'<style>{_STYLE}</style><section class="hopenb"><h2>{escape(file_name(query.name))}: {count}</h2>'
-        f'{"".join(map(_timeline, videos.values()))}<div class="tiles">{"".join(tiles)}</div></section>'
+        f'{"".join(timelines)}<div class="tiles">{"".join(tiles)}</div></section>'
     )
 
 
