@@ -56,7 +56,7 @@ def test_child_processes_give_the_same_hits(library, method):
 def test_no_global_state_changes_and_nothing_is_printed(library, tmp_path):
     code = """
         import logging, multiprocessing, os, sys, warnings
-        import av, cv2, numba, numpy as np, onnxruntime, scipy.linalg
+        import av, cv2, numba, numpy as np, scipy.linalg
         from PIL import Image
         from concurrent.futures import ThreadPoolExecutor
         def state():
@@ -144,6 +144,13 @@ def test_a_prepared_home_serves_read_only_offline_and_unprivileged(library):
         finally:
             for path in paths:
                 path.chmod(0o755)
+
+
+def test_onnxruntime_starts_no_telemetry(library, tmp_path):
+    """Its telemetry would store a device id in the user's cache."""
+    code = "import sys, hopenb; hopenb.Query(sys.argv[1])"
+    python(code, library.picture, HOPENB_HOME=str(_host.home()), HOME=str(tmp_path), XDG_CACHE_HOME=str(tmp_path))
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_missing_model_says_what_to_do(library, tmp_path):

@@ -2,7 +2,9 @@
 
 import logging
 import os
+import sys
 import threading
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +16,7 @@ from hopenb.errors import ModelError
 from hopenb.vision.constants import constants, fingerprint
 
 STRIDE = 16  # Pixels to a cell
+_NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 
 _log = logging.getLogger(__name__)
 _sessions: dict[tuple[int, str, int], Any] = {}  # By process, part and threads
@@ -60,9 +63,19 @@ def exported(part: str, weights: Path | None = None) -> Path:
     return path
 
 
-def open_session(model: Path | bytes, threads: int) -> Any:
-    import onnxruntime
+def _import_onnxruntime() -> Any:
+    """With its telemetry off, unless the host has chosen. It reads the switch once, on import."""
+    if _NO_TELEMETRY in os.environ or "onnxruntime" in sys.modules:
+        return import_module("onnxruntime")
+    os.environ[_NO_TELEMETRY] = "1"
+    try:
+        return import_module("onnxruntime")
+    finally:
+        del os.environ[_NO_TELEMETRY]
 
+
+def open_session(model: Path | bytes, threads: int) -> Any:
+    onnxruntime = _import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # It keeps a plan for every input shape.
