@@ -62,7 +62,12 @@ def _attributes(cells: Sequence[str], lines: list[int], path: PathLike) -> list[
             raise ArgumentError(
                 f"{path}, row {line + 1}: {cell} may have a thousands separator; write it as 1234 or 1.234"
             )
-    if all(_NUMBER.fullmatch(cell) for cell in cells if cell):
+    words = [(line, cell) for line, cell in zip(lines, cells, strict=True) if cell and not _NUMBER.fullmatch(cell)]
+    if words and 2 * len(words) < sum(map(bool, cells)):
+        raise ArgumentError(
+            f"{path}, row {words[0][0] + 1}: {words[0][1]!r} is among numbers; give a number or a blank"
+        )
+    if not words:
         return [np.array([float(cell.replace(",", ".") or 0) for cell in cells])]
     values = list(dict.fromkeys(cells))
     return [np.equal(cells, value).astype(float) for value in (values[:1] if len(values) == 2 else values)]

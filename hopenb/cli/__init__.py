@@ -11,7 +11,11 @@ from hopenb.errors import HopenbError
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = parser().parse_args(argv)
-    from hopenb.cli import commands  # After parsing, so that --help loads no library.
+    from PIL import Image  # After parsing, so that --help loads no library.
+
+    from hopenb.cli import commands
+
+    Image.MAX_IMAGE_PIXELS = None  # This process is ours, and hopenb's own limit admits 200-megapixel phones.
 
     log, handler = logging.getLogger("hopenb"), logging.StreamHandler()
     handler.setFormatter(logging.Formatter("hopenb: %(message)s"))

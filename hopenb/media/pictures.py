@@ -10,7 +10,7 @@ from PIL import ExifTags, Image, ImageOps
 from hopenb.errors import ArgumentError, MediaError
 from hopenb.media.files import Fit, Media, Size, check_size
 
-# Image.open would apply the host's pixel limit, and HEIF would have to join the host's registry.
+# Image.open would try every format that the host has registered, and HEIF would have to join them.
 _READERS = [
     (0, (b"\xff\xd8\xff",), "PIL.JpegImagePlugin", "JpegImageFile"),
     (0, (b"\x89PNG",), "PIL.PngImagePlugin", "PngImageFile"),

@@ -93,7 +93,7 @@ def run(part: str, activations: np.ndarray) -> list[np.ndarray]:
             try:
                 _sessions[key] = open_session(path, _host.threads())
             except Exception as error:  # onnxruntime's errors share no base class.
-                raise ModelError(f"{path}: cannot be loaded; delete it to export it again ({error})") from error
+                raise ModelError(f"{path}: cannot be loaded; if it is damaged, delete it ({error})") from error
         session = _sessions[key]
     return [output[0] for output in session.run(None, {"input": np.ascontiguousarray(activations[None])})]
 

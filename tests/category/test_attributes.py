@@ -71,7 +71,12 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, contents):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("a,1\nb,2\n", "instance 'c'"), ("a;1,200\nb;9\nc;3", "row 1: 1,200"), ("a,1\nb,1\nc,1", "no column")],
+    [
+        ("a,1\nb,2\n", "instance 'c'"),
+        ("a;1,200\nb;9\nc;3", "row 1: 1,200"),
+        ("a,1\nb,1\nc,1", "no column"),
+        ("a,1\nb,n/a\nc,2", "row 2: 'n/a'"),
+    ],
 )
 def test_a_table_that_cannot_be_used_says_why(tmp_path, text, message):
     (tmp_path / "table.csv").write_text(text)
