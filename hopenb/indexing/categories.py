@@ -77,7 +77,7 @@ def _encoded(
         try:
             media = Media(Path(source.path or ""), source.id)
             if source.path is None or media.digest() != source.digest:
-                raise MediaError(f"{source.id}: has changed or came from memory; add it again to give it the category")
+                raise MediaError(f"{source.id}: has changed or came from memory; remove it and add it again")
         except MediaError as error:
             trouble.failures.append((source.id, error))
             continue
