@@ -16,7 +16,7 @@ from hopenb.category.linear import Projection
 from hopenb.hope.encoding import fill_rows
 from hopenb.vision.constants import fingerprint, require_fingerprint
 from hopenb.vision.network import Maps
-from hopenb.vision.proposals import BOX_STEPS, selective_search
+from hopenb.vision.proposals import selective_search, stored_boxes
 from hopenb.vision.regions import fc7_features
 from hopenb.vision.resizing import render
 
@@ -107,7 +107,7 @@ class Category:
         responses = self.responses(maps, boxes)
         kept = np.append(0, 1 + best_first(responses[1:], REGIONS - 1))  # The first is the whole frame.
         vectors, scales = to_bytes(np.hstack(self.describe(maps, boxes[kept])))
-        values = vectors, scales, responses[kept], np.rint(boxes[kept] * BOX_STEPS).astype(np.uint8)
+        values = vectors, scales, responses[kept], stored_boxes(boxes[kept])
         return {name: fill_rows(value, REGIONS) for name, value in zip(self.layout(1), values, strict=True)}
 
     def blank_columns(self, frames: int) -> Arrays:

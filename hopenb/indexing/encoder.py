@@ -19,7 +19,7 @@ from hopenb.media.frames import Frame
 from hopenb.vision import network
 from hopenb.vision.cells import cell_features
 from hopenb.vision.network import Maps
-from hopenb.vision.proposals import BOX_STEPS, edge_boxes
+from hopenb.vision.proposals import edge_boxes, stored_boxes
 from hopenb.vision.regions import region_features
 from hopenb.vision.resizing import cell_budget
 
@@ -27,7 +27,7 @@ from hopenb.vision.resizing import cell_budget
 def hope_columns(maps: Maps, boxes: np.ndarray, settings: Settings) -> Arrays:
     codes = encode_frame(region_features(maps.conv5, boxes), boxes, settings.hope)
     prototypes, _ = to_bytes(codes.pop("frame_prototypes"))
-    codes["boxes"] = np.rint(boxes * BOX_STEPS).astype(np.uint8)
+    codes["boxes"] = stored_boxes(boxes)
     columns = {name: fill_rows(rows, settings.proposals) for name, rows in codes.items()}
     return columns | {"frame_prototypes": prototypes}
 

@@ -134,6 +134,11 @@ def _best(boxes: np.ndarray, count: int) -> np.ndarray:
     return boxes[boxes[:, 4] > 0]
 
 
+def stored_boxes(boxes: np.ndarray) -> np.ndarray:
+    """Boxes in shares of the frame, as an index stores them."""
+    return np.rint(boxes * BOX_STEPS).astype(np.uint8)
+
+
 def _shrunk(rgb: np.ndarray) -> np.ndarray:
     scale = np.sqrt(_AREA / (rgb.shape[0] * rgb.shape[1]))
     height, width = (max(round(side * scale), 1) for side in rgb.shape[:2])
